@@ -131,8 +131,8 @@ def version_control(mode, sandbox, vcs):
     name, command = ("Git", "git") if vcs == "git" else ("Mercurial", "hg")
     rules = [
         (
-            f"Run `{command} status` first. Changes that you did not make are someone's work: never "
-            "discard them."
+            f"Run `{command} status` first. Changes that you did not make are someone's work: "
+            "never discard them."
         )
     ]
     if sandbox == "read-only":
