@@ -1,0 +1,1 @@
+"""What the compiler, the runtime and the override store share."""

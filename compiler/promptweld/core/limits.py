@@ -1,0 +1,16 @@
+"""Stated limits, each well above real use. Past one, promptweld refuses and names it."""
+
+FILE_BYTES = 4 * 2**20
+PROJECT_BYTES = 256 * 2**20
+FILES = 50_000
+YAML_DEPTH = 64
+YAML_NODES = 200_000  # with aliases expanded
+AXIS_VALUES = 2_000
+CONDITION_AXES = 32  # in one `when` or `unless`
+ENTRY_EXPANSIONS = 10_000  # ids that the `$axis` parts of one entry stand for
+SLOT_USES = 1_000  # in one body
+SLOT_WAYS = 1_024  # to fill slots that have no two words between them
+SOLVER_TABLE_CELLS = 2**18
+SOLVER_STEPS = 20_000_000
+WHITESPACE_RUN = 100_000  # characters; tiktoken's pattern overflows its stack near a million
+CACHE_BREAKPOINTS = 3

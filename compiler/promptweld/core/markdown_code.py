@@ -1,0 +1,53 @@
+"""Finds Markdown's code spans and fences, by offset. Parsers give no offsets for spans."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict, deque
+from collections.abc import Iterator
+
+# A fence may be indented to any depth, and stand behind list and quote markers.
+_FENCE = re.compile(r"^(?:[ \t>]|[-*+][ \t]|\d{1,9}[.)][ \t])*+(`{3,}+|~{3,}+)(.*)$", re.MULTILINE)
+_BLOCK_START = re.compile(r"\n(?=[ \t]*+(?:\n|[-*+] |#{1,6} |\d{1,9}[.)] ))")
+_BACKTICKS = re.compile(r"`+")
+
+
+class CodeRegions:
+    def __init__(self, text: str) -> None:
+        self._edges: list[int] = []
+        prose = 0
+        for start, end in [*_fences(text), (len(text), len(text))]:
+            for block in _BLOCK_START.finditer(text, prose, start):
+                self._edges += _span_edges(text, prose, block.start())
+                prose = block.start()
+            self._edges += [*_span_edges(text, prose, start), start, end]
+            prose = end
+
+    def __contains__(self, offset: int) -> bool:
+        return bisect_right(self._edges, offset) % 2 == 1
+
+
+def _fences(text: str) -> Iterator[tuple[int, int]]:
+    opening = None
+    for line in _FENCE.finditer(text):
+        marker, rest = line.groups()
+        if opening is None:
+            if not (marker[0] == "`" and "`" in rest):
+                opening = line
+        elif marker.startswith(opening[1]) and not rest.strip():
+            yield opening.start(), line.end()
+            opening = None
+    if opening:
+        yield opening.start(), len(text)
+
+
+def _span_edges(text: str, start: int, end: int) -> Iterator[int]:
+    runs = list(_BACKTICKS.finditer(text, start, end))
+    by_length: dict[str, deque[re.Match[str]]] = defaultdict(deque)
+    for run in runs:
+        by_length[run[0]].append(run)
+    for run in runs:
+        later = by_length[run[0]]
+        later.popleft()
+        if run.start() >= start and later and text[run.start() - 1 : run.start()] != "\\":
+            start = later[0].end()
+            yield from (run.start(), start)

@@ -1,0 +1,130 @@
+"""Breaks a body into stretches, and counts each once for every way that it can be filled."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from promptweld.core import limits
+from promptweld.core.bundle import Body
+from promptweld.core.conditions import ALWAYS, Condition, all_of
+from promptweld.core.cuts import Count
+from promptweld.core.solver import witness
+from promptweld.core.template import (
+    Counted,
+    Part,
+    Parts,
+    Variable,
+    fill_line,
+    fixed_text,
+    is_blank,
+    line_gap,
+    slots_in,
+    split_lines,
+    split_seams,
+    starts_at_cut,
+    variables_in,
+)
+from promptweld.core.wording import Wording
+
+VALUE_ALLOWANCE = 3  # tokens that a value may add by splitting the words around it
+_WAYS_WORTH_PRUNING = 16
+
+
+class TooManyWays(Exception):
+    def __init__(self, fragment: str, slots: list[str]) -> None:
+        self.fragment = fragment
+        self.slots = slots
+
+
+class Way(NamedTuple):
+    """One filling of a stretch, counted as if it stood alone."""
+
+    when: Condition
+    tokens: int  # with `reserved`
+    reserved: int
+    head: str  # the text before its first cut
+    tail: str  # the text after its last cut
+    at_cut: bool
+    anchored: bool  # what stands before it cannot change how its end is split
+
+
+class Stretch(NamedTuple):
+    ways: list[Way]
+    certain: bool  # it stands whenever its body does
+    gaps: list[str]  # what joins it to each later stretch, up to the first certain one
+    may_end: bool  # it can be the last of its body
+
+
+class StretchCounter:
+    def __init__(self, count: Count, variables: Mapping[str, Mapping[str, Any]]) -> None:
+        self.count = count
+        self._variables = variables
+        self._without_slots: dict[Body, list[Stretch]] = {}
+
+    def stretches(self, body: Body, wording: Wording) -> list[Stretch]:
+        if body.slots:
+            return self._split(body, wording)
+        if body not in self._without_slots:
+            self._without_slots[body] = [Stretch([self._way(ALWAYS, body.parts)], True, [], True)]
+        return self._without_slots[body]
+
+    def _split(self, body: Body, wording: Wording) -> list[Stretch]:
+        lines = split_lines(body.parts)
+        found: list[tuple[int, list[Way], bool]] = []
+        for number, line in enumerate(lines):
+            for parts in () if is_blank(line) else _split_at_cuts(line):
+                fillings = _fillings(parts, body, wording)
+                ways = [self._way(when, text) for when, text in fillings if not is_blank(text)]
+                found.append((number, ways, len(ways) == len(fillings)))
+        stretches = []
+        for position, (number, ways, certain) in enumerate(found):
+            gaps = []
+            may_end = True
+            for later, _, later_is_certain in found[position + 1 :]:
+                gaps.append(line_gap(lines[number + 1 : later]) if later > number else "")
+                if later_is_certain:
+                    may_end = False
+                    break
+            stretches.append(Stretch(ways, certain, gaps, may_end))
+        return stretches
+
+    def _way(self, when: Condition, parts: Parts) -> Way:
+        tokens, seams = split_seams(parts)
+        texts = [fixed_text(seam) for seam in seams]
+        reserved = sum(
+            (self._variables[name]["reserve"] or 0) + VALUE_ALLOWANCE
+            for name in variables_in(parts)
+        )
+        # How a value joins the line before it is paid for by its allowance.
+        at_cut = starts_at_cut("x" if isinstance(part, Variable) else part for part in parts)
+        anchored = len(seams) > 1 or any(map(str.isalnum, texts[0]))
+        tokens += sum(map(self.count, texts)) + reserved
+        return Way(when, tokens, reserved, texts[0], texts[-1], at_cut, anchored)
+
+
+def _split_at_cuts(line: Parts) -> list[list[Part]]:
+    pieces: list[list[Part]] = []
+    for part in line:
+        if not pieces or isinstance(part, Counted):
+            pieces.append([])
+        pieces[-1].append(part)
+    return pieces
+
+
+def _fillings(parts: Parts, body: Body, wording: Wording) -> Sequence[tuple[Condition, Parts]]:
+    slots = list(dict.fromkeys(slots_in(parts)))
+    choices: list[tuple[Condition, dict[str, Parts]]] = [(ALWAYS, {})]
+    for slot in slots:
+        fills = wording.fills(body, slot)
+        widened = []
+        for so_far, chosen in choices:
+            for when, text, _ in fills:
+                both = all_of(so_far, when)
+                crowded = len(choices) > 1 and len(choices) * len(fills) > _WAYS_WORTH_PRUNING
+                if not crowded or witness(both, wording.bundle.space) is not None:
+                    widened.append((both, {**chosen, slot: text}))
+            if len(choices) > 1 and len(widened) > limits.SLOT_WAYS:
+                raise TooManyWays(body.fragment, slots)
+        choices = widened
+    return [(when, fill_line(parts, chosen)) for when, chosen in choices]

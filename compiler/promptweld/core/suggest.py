@@ -1,0 +1,33 @@
+"""Spelling suggestions for names that were not found."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+
+_MOST_LISTED = 12
+_MOST_COMPARED = 200
+
+
+def closest(name: str, known: Collection[str], cutoff: float = 0.7) -> str | None:
+    wanted = name.casefold()[:200]
+    by_folded = {candidate.casefold(): candidate for candidate in sorted(known, reverse=True)}
+    candidates = list(by_folded)
+    if len(candidates) > _MOST_COMPARED:
+        # difflib is slow on thousands of similar ids, so shared trigrams make a short list.
+        trigrams = [wanted[start : start + 3] for start in range(len(wanted))]
+        candidates.sort(key=lambda candidate: -sum(map(candidate.__contains__, trigrams)))
+    matches = get_close_matches(wanted, candidates[:_MOST_COMPARED], n=1, cutoff=cutoff)
+    return by_folded[matches[0]] if matches else None
+
+
+def did_you_mean(name: object, known: Collection[str], otherwise: str = "") -> str:
+    """The nearest known name, or else the choices, or else `otherwise`."""
+    if match := closest(str(name), known):
+        return f'did you mean "{match}"?'
+    if otherwise or not known:
+        return otherwise or "none is declared"
+    return f"choose from {listing(sorted(known))}"
+
+
+def listing(names: Collection[str], most: int = _MOST_LISTED) -> str:
+    shown = ", ".join(list(names)[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
