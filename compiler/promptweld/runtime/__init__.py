@@ -1,0 +1,1 @@
+"""Loads verified builds and renders prompts from them."""

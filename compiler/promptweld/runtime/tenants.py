@@ -1,0 +1,108 @@
+"""What one tenant's overrides mean for one build."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from itertools import count
+
+from promptweld.core.bundle import Bundle, Fragment
+from promptweld.core.conditions import ALWAYS
+from promptweld.core.cuts import Count
+from promptweld.core.diagnostics import has_errors
+from promptweld.core.errors import ContextError, OverrideError
+from promptweld.core.override_text import Override, OverrideSource, override_body, parse_override
+from promptweld.core.wording import Choices
+from promptweld.runtime.memory import Memory
+from promptweld.runtime.release import Release
+
+_log = logging.getLogger("promptweld")
+
+
+class TenantView:
+    """One state of a tenant's overrides. `tag` sets its renders apart in the lookup tables."""
+
+    __slots__ = ("_served", "_views", "active", "skipped", "tag", "tenant", "unknown")
+
+    def __init__(
+        self, views: TenantViews, tenant: str | None, active: Sequence[Override], unknown: str = ""
+    ) -> None:
+        self._views = views
+        self.tenant = tenant
+        self.active = active
+        self.unknown = unknown  # why the overrides cannot be known
+        self._served = {(o.key, o.locale): o for o in active if views.can_serve(o)}
+        self.skipped = [override for override in active if not views.can_serve(override)]
+        self.tag = next(views.serials) << views.release.space.width
+
+    def check_known(self, fragment: Fragment) -> None:
+        if self.unknown:
+            raise OverrideError(self.unknown)
+        if self.tenant is None:
+            raise ContextError(f'"{fragment.id}" can be overridden, so `tenant` must be given')
+
+    def choices(self, bundle: Bundle, fragment: Fragment, locale: str) -> Choices:
+        """An override that no longer fits gives no choice here, and raises in `check_fits`."""
+        override = self._override(fragment, locale)
+        if override is None:
+            return ()
+        template, found = parse_override(bundle, override, self._views.release.index["variables"])
+        if has_errors(found):
+            return ()
+        return [(ALWAYS, override_body(fragment, override, template, locale, self._views.count))]
+
+    def check_fits(self, bundle: Bundle, fragment: Fragment, locale: str) -> None:
+        """Called where a default is about to be served."""
+        self.check_known(fragment)
+        if override := self._override(fragment, locale):
+            _, found = parse_override(bundle, override, self._views.release.index["variables"])
+            raise OverrideError(
+                f'version {override.number} of "{override.key}" for tenant "{self.tenant}" does '
+                f"not fit this build: {'; '.join(mistake.message for mistake in found)}",
+                found,
+            )
+
+    def _override(self, fragment: Fragment, locale: str) -> Override | None:
+        return self._served.get((fragment.id, locale)) or self._served.get((fragment.id, None))
+
+
+class TenantViews:
+    def __init__(
+        self, source: OverrideSource, release: Release, memory: Memory, count_tokens: Count
+    ) -> None:
+        self.source = source
+        self.release = release
+        self.count = count_tokens
+        self.serials = count(1)
+        self._memory = memory
+        self._overridable = {
+            key for entry in release.index["profiles"].values() for key in entry["overridable"]
+        }
+        self._views: dict[str, TenantView] = {}
+        self._anonymous = TenantView(self, None, ())
+        self._plain = TenantView(self, "", ())
+
+    def can_serve(self, override: Override) -> bool:
+        locales = (None, *self.release.index["locales"])
+        return override.key in self._overridable and override.locale in locales
+
+    def view(self, tenant: str | None) -> TenantView:
+        if tenant is None:
+            return self._anonymous
+        try:
+            active = self.source.active(tenant)
+        except OverrideError as error:
+            return TenantView(self, tenant, (), unknown=str(error))
+        if not active:
+            return self._plain
+        view = self._views.get(tenant)
+        if view is not None and view.active is active:
+            return view
+        view = TenantView(self, tenant, active)
+        for override in view.skipped:
+            _log.warning(
+                "prompt.override.skipped: version %d of %r for tenant %r is not served, "
+                "since this build does not let it be overridden",
+                *(override.number, override.key, tenant),
+            )
+        return self._memory.keep(self._views, tenant, view, 600)

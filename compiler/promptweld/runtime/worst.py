@@ -1,0 +1,30 @@
+"""The costliest prompt of a profile, as `render`'s keywords."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from promptweld.core.conditions import bits_of
+from promptweld.core.contexts import GIVEN
+from promptweld.core.placeholders import spell
+from promptweld.core.wording import Wording
+from promptweld.runtime.release import Release
+
+
+def worst_keywords(release: Release, profile: str) -> dict[str, Any]:
+    """A variable with no default shows its placeholder, unless the context leaves it out."""
+    worst = release.manifest(profile)["worst"]
+    bundle = release.bundle(profile)
+    wording = Wording(bundle, worst["locale"])
+    tested = 0
+    for section in (section for _, sections in bundle.messages for section in sections):
+        tested |= bits_of(section.when) | wording.text_bits(section)
+    absent = set(release.space.values(tested).get(GIVEN, ())) - set(worst["given"])
+    variables: dict[str, Any] = {}
+    for name, variable in bundle.header["variables"].items():
+        placeholder = spell(name, bundle.header["placeholders"])
+        if name in absent:
+            variables[name] = [] if variable["list"] else ""
+        elif not variable["default"]:
+            variables[name] = [placeholder] if variable["list"] else placeholder
+    return {key: worst[key] for key in ("context", "locale", "variants")} | {"variables": variables}
