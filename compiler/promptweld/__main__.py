@@ -1,0 +1,3 @@
+from promptweld.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Selects, orders and proves: a pure function from sources to bundles."""

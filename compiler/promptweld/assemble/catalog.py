@@ -1,0 +1,130 @@
+"""What profiles can name: fragments by id, pattern and tag, and the values of axes."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from fnmatch import translate
+from typing import Any
+
+from promptweld.core import limits
+from promptweld.core.conditions import Condition, all_of, any_of, negate
+from promptweld.core.contexts import GIVEN, ContextSpace
+from promptweld.core.diagnostics import Diagnostic, Place, diagnose
+from promptweld.core.suggest import closest, did_you_mean
+from promptweld.sources.fragment_schema import Conditional
+from promptweld.sources.project import Sources
+from promptweld.sources.yaml_document import Origin
+
+
+class Catalog:
+    def __init__(self, sources: Sources) -> None:
+        self.sources = sources
+        self.settings = settings = sources.settings.values
+        self.families = sources.families
+        self.declared: dict[str, Any] = {
+            "locales": settings.locales,
+            "axes": {name: axis.declaration() for name, axis in sorted(settings.context.items())},
+            "variables": {n: v.declaration() for n, v in sorted(settings.variables.items())},
+            "experiments": {
+                id: family.weights
+                for id, family in self.families.items()
+                if family.source.meta.variants and not family.broken
+            },
+        }
+        self.space = ContextSpace(self.declared)
+        self._tags = {id: frozenset(f.source.meta.tags) for id, f in self.families.items()}
+        self.known_tags = set(settings.tags or ()).union(*self._tags.values())
+        self._ids = list(self.families)
+        self._matches: dict[str, list[str]] = {}
+        self._tagged: dict[tuple[str, ...], list[str]] = {}
+
+    def matching(self, pattern: str) -> list[str]:
+        """The ids that an id or a pattern names, in order. `*` crosses dots."""
+        if "*" not in pattern:
+            return [pattern] if pattern in self.families else []
+        if pattern not in self._matches:
+            prefix = pattern.partition("*")[0]
+            ids = self._ids[
+                bisect_left(self._ids, prefix) : bisect_left(self._ids, prefix + "\U0010ffff")
+            ]
+            matches = re.compile(translate(re.sub(r"([?[])", r"[\1]", pattern))).match
+            self._matches[pattern] = list(filter(matches, ids))
+        return self._matches[pattern]
+
+    def tagged(self, pattern: str, tags: Sequence[str]) -> list[str]:
+        key = (pattern, *tags)
+        if key not in self._tagged:
+            ids = self.matching(pattern)
+            self._tagged[key] = [id for id in ids if not self._tags[id].isdisjoint(tags)]
+        return self._tagged[key]
+
+    def not_found(self, name: str, place: Place, otherwise: str) -> list[Diagnostic]:
+        """The error for a name that matches nothing, unless an unread file may be the cause."""
+        sources = self.sources
+        if "*" in name:
+            if sources.unidentified:
+                return []
+            stems = {id.rpartition(".")[0] + ".*" for id in self._ids if "." in id}
+            message = f'no fragment matches "{name}"'
+            return [
+                diagnose("empty-selection", message, place, did_you_mean(name, stems, otherwise))
+            ]
+        if sources.may_be_unread(name):
+            return []
+        near = closest(name, self._ids)
+        hint = f'did you mean "{near}" ({self.families[near].source.path})?' if near else otherwise
+        return [diagnose("unknown-fragment", f'no fragment has the id "{name}"', place, hint)]
+
+    def condition(
+        self, entry: Conditional, origin: Origin, diagnostics: list[Diagnostic]
+    ) -> Condition | None:
+        """`when` and `unless` as one condition, or None if they hold a mistake."""
+        found: list[Diagnostic] = []
+        condition = self._test(entry.when, origin.inner("when"), found) if entry.when else all_of()
+        if entry.unless:
+            unless = self._test(entry.unless, origin.inner("unless"), found)
+            condition = all_of(condition, negate(unless))
+        diagnostics += found
+        return None if found else condition
+
+    def _test(
+        self, test: dict[str, list[str]], origin: Origin, found: list[Diagnostic]
+    ) -> Condition:
+        if len(test) > limits.CONDITION_AXES:
+            message = f"this condition passes the limit of {limits.CONDITION_AXES} axes"
+            found.append(diagnose("limit-exceeded", message, origin.place(), "split the profile"))
+            return all_of()
+        clauses = []
+        for axis, values in test.items():
+            if axis != GIVEN and axis not in self.space.axes:
+                found.append(self.unknown_axis(axis, origin.key_place(axis), not values))
+                continue
+            if not values:
+                message = f'no value is listed for "{axis}"'
+                found.append(diagnose("invalid-value", message, origin.key_place(axis), "list one"))
+            bits = self.space.bits[axis]
+            if axis == GIVEN:
+                bits = bits | {
+                    a: sum(self.space.bits[a].values()) for a in values if a in self.space.axes
+                }
+            for position, value in enumerate(values):
+                if value not in bits:
+                    known = [*bits, *self.space.axes] if axis == GIVEN else bits
+                    message = f'"{axis}" has no value "{value}"'
+                    place = origin.place(axis, position)
+                    found.append(
+                        diagnose("unknown-value", message, place, did_you_mean(value, known))
+                    )
+            clauses.append(any_of(*(bits.get(value, 0) for value in values)))
+        return all_of(*clauses)
+
+    def unknown_axis(self, axis: str, place: Place, bare: bool = False) -> Diagnostic:
+        otherwise = "declare it under `context` in promptweld.yaml"
+        if axis in self.settings.variables:
+            otherwise = f"to test a variable, write {{given: {axis}}}"
+        elif bare:
+            otherwise = "write several values in brackets: {axis: [a, b]}"
+        hint = did_you_mean(axis, [*self.space.axes, GIVEN], otherwise)
+        return diagnose("unknown-axis", f'there is no axis "{axis}"', place, hint)

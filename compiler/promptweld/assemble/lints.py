@@ -1,0 +1,34 @@
+"""Warnings that need the whole project."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from promptweld.assemble.catalog import Catalog
+from promptweld.core.bundle import Bundle
+from promptweld.core.diagnostics import Diagnostic, diagnose
+from promptweld.core.suggest import listing
+
+
+def lint(catalog: Catalog, bundles: Iterable[Bundle]) -> Iterator[Diagnostic]:
+    reached: set[str] = set()
+    used: set[str] = set()
+    for bundle in bundles:
+        reached.update(bundle.fragments)
+        used.update(bundle.header["variables"])
+    for id, family in catalog.families.items():
+        source = family.source
+        if id not in reached:
+            used.update(*map(source.variables, source.arms))
+            hint = "use it in a profile, or list the file under `ignore` in promptweld.yaml"
+            message = f'no profile can reach "{id}"'
+            yield diagnose("unreachable-fragment", message, source.origin.place("id"), hint)
+        elif missing := [name for name in catalog.settings.locales if name not in family.files]:
+            message = f'"{id}" has no translation in {listing(missing)}, so {source.locale} is used'
+            hint = f"add a file with this id and `locale: {missing[0]}`"
+            yield diagnose("missing-translation", message, source.origin.place("id"), hint)
+    for name in catalog.settings.variables:
+        if name not in used:
+            place = catalog.sources.settings.origin.key_place("variables", name)
+            message = f'nothing uses the variable "{name}"'
+            yield diagnose("unused-variable", message, place, "use it in a fragment, or remove it")

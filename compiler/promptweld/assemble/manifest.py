@@ -1,0 +1,99 @@
+"""A profile's manifest: what its bundle holds and what was proved about it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from promptweld.core.bundle import FORMAT, Body, Bundle, Section
+from promptweld.core.conditions import ALWAYS
+from promptweld.core.describe import context_json
+from promptweld.core.proof import Extreme, Proof
+
+_FACTS = ("version", "locale", "variant", "tokens", "digest")
+
+
+def write_manifest(
+    bundle: Bundle,
+    digest: str,
+    description: str | None,
+    proof: Proof,
+    extremes: tuple[Extreme, Extreme],
+    prefixes: list[dict[str, Any]],
+) -> dict[str, Any]:
+    header, space = bundle.header, bundle.space
+    least, worst = extremes
+    layers: dict[str, int] = {}
+    for section, tokens in worst.costs.items():
+        layers[section.layer] = layers.get(section.layer, 0) + tokens
+    return {
+        "format": FORMAT,
+        "profile": header["profile"],
+        "description": description,
+        "digest": digest,
+        "tokenizer": header["tokenizer"],
+        "contexts": _digits(_count_contexts(bundle, proof)),
+        "budget": header["budget"],
+        "tokens": {
+            "min": least.tokens,
+            "max": worst.tokens,
+            "fixed": worst.tokens - worst.reserved,
+            "reserved": worst.reserved,
+        },
+        "worst": context_json(space, worst.context, proof.used, worst.locale) | {"layers": layers},
+        "cache": {"ttl": header["cache"]["ttl"], "breakpoints": prefixes},
+        "sections": [
+            row
+            for role, sections in bundle.messages
+            for section in sections
+            for row in _rows(bundle, proof, role, section)
+        ],
+    }
+
+
+def _count_contexts(bundle: Bundle, proof: Proof) -> int:
+    """All combinations of the axes that the profile uses, the locales and the variants."""
+    space = bundle.space
+    count = len(bundle.header["locales"])
+    for axis, tested in space.values(proof.used).items():
+        if axis in space.exclusive:
+            count *= space.exclusive[axis].bit_count()
+        else:
+            count <<= len(space.bits[axis] if axis in space.axes else tested)
+    return count
+
+
+def _digits(number: int) -> str:
+    if number.bit_length() < 10_000:
+        return str(number)
+    from decimal import Decimal  # `str` refuses ints of more than 4,300 digits
+
+    return f"{Decimal(number):f}"
+
+
+def _rows(bundle: Bundle, proof: Proof, role: str, section: Section) -> Iterator[dict[str, Any]]:
+    fragment = section.fragment
+    selected = proof.wordings[0].selected(section)
+    when = True if selected == ALWAYS else bundle.space.encode(selected)
+
+    def row(body: Body, via: str | None) -> dict[str, Any]:
+        return {
+            "id": body.fragment,
+            **{key: body.facts[key] for key in _FACTS},
+            "layer": section.layer,
+            "message": role,
+            "as": "slot" if via else "index" if section.is_index else "body",
+            "via": via,
+            "when": when,
+        }
+
+    if section.is_index:
+        yield from (row(line, None) for line in fragment.index_lines.values())
+        return
+    shared: dict[str, None] = {}
+    for bodies in fragment.bodies.values():
+        yield from (row(body, None) for body in bodies)
+        for fills in bodies[0].slots.values():
+            shared.update({fill.use: None for fill in fills if fill.use})
+    for id in shared:
+        yield from (row(bodies[0], fragment.id) for bodies in bundle.fragments[id].bodies.values())

@@ -1,0 +1,54 @@
+"""From sources to a build's files and its diagnostics."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from promptweld.assemble.catalog import Catalog
+from promptweld.assemble.expectations import check_expected_names
+from promptweld.assemble.index import build_files
+from promptweld.assemble.lints import lint
+from promptweld.assemble.profile import CompiledProfile, ProfileCompiler
+from promptweld.assemble.select import Selection, select
+from promptweld.core.cuts import Count
+from promptweld.core.diagnostics import Diagnostic, has_errors, in_order
+from promptweld.sources.project import Sources
+
+# These fail a build, but leave bundles that people need to look at in order to mend it.
+VERDICTS = ("over-budget", "expectation-failed")
+
+
+class Assembly(NamedTuple):
+    catalog: Catalog
+    selections: dict[str, Selection]
+    profiles: dict[str, CompiledProfile]
+    files: dict[str, bytes]  # all but the vocabulary; none if there is an error beyond VERDICTS
+    diagnostics: list[Diagnostic]
+
+
+def assemble(
+    sources: Sources,
+    count: Count,
+    tag_filter: bool = True,
+    on_profile: Callable[[int, int], None] | None = None,
+) -> Assembly:
+    diagnostics = list(sources.diagnostics)
+    catalog = Catalog(sources)
+    compiler = ProfileCompiler(catalog, count, diagnostics)
+    selections = {}
+    profiles = {}
+    for done, (name, profile) in enumerate(sources.profiles.items(), 1):
+        selection = select(profile, catalog, tag_filter and catalog.settings.filter_by_tags)
+        selections[name] = selection
+        diagnostics += [*selection.diagnostics, *check_expected_names(profile, catalog)]
+        if compiled := compiler.compile(profile, selection):
+            profiles[name] = compiled
+        if on_profile:
+            on_profile(done, len(sources.profiles))
+    files = {}
+    if not has_errors(found for found in diagnostics if found.code not in VERDICTS):
+        diagnostics += lint(catalog, (compiled.bundle for compiled in profiles.values()))
+        files = build_files(catalog, profiles.values())
+    diagnostics = in_order(found for found in diagnostics if not sources.is_follow_on(found))
+    return Assembly(catalog, selections, profiles, files, diagnostics)

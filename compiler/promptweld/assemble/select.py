@@ -1,0 +1,268 @@
+"""Turns a profile's entries into ordered sections, and records why each fragment is in or out."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+from promptweld.assemble.catalog import Catalog
+from promptweld.core import limits
+from promptweld.core.budget import refusing_unprovable
+from promptweld.core.conditions import ALWAYS, NEVER, Condition, all_of, any_of
+from promptweld.core.diagnostics import Diagnostic, Place, Refusal, diagnose, has_errors
+from promptweld.core.solver import witness
+from promptweld.core.suggest import did_you_mean, listing
+from promptweld.sources.profile_schema import Entry
+from promptweld.sources.profiles import Profile
+from promptweld.sources.yaml_document import Origin
+
+_AXIS = re.compile(r"\$([\w-]*)")
+_OPTIONAL = "correct it, or add `required: false` to the entry"
+
+
+@dataclass(slots=True, eq=False)
+class Placement:
+    """A fragment at its first place in a message."""
+
+    id: str
+    is_index: bool
+    layer: str
+    origin: Origin  # the entry that put it there
+    when: Condition = NEVER
+    members: list[Placement] = field(default_factory=list)  # what it is the heading of
+
+
+class Decision(NamedTuple):
+    """What one entry did with the fragments that it names. Each list narrows the one before."""
+
+    kind: str  # "body", "index", "heading" or "example"
+    origin: Origin
+    layer: str
+    pattern: str  # with `$axis` filled in
+    when: Condition
+    named: Sequence[str]
+    tagged: Sequence[str]
+    kept: Sequence[str]
+    entry: Entry | None = None
+
+
+class Selection(NamedTuple):
+    messages: list[tuple[str, list[Placement]]]  # system, the examples' turns, user
+    decisions: list[Decision]
+    diagnostics: list[Diagnostic]
+    whole: bool  # every entry could be applied
+
+
+class _Scope(NamedTuple):
+    layer: str
+    when: Condition = ALWAYS
+    headings: tuple[str, ...] = ()
+
+
+def select(profile: Profile, catalog: Catalog, filter_by_tags: bool) -> Selection:
+    selector = _Selector(catalog, filter_by_tags)
+    layers = catalog.settings.layers
+    unknown = [layer for layer in profile.system if layer not in layers]
+    for layer in unknown:
+        for _, origin in profile.system[layer][:1]:
+            selector.unknown_layer(layer, origin.document.place(origin.path[:2], key=True))
+    for layer, at in profile.breakpoints.items():
+        if at and layer not in layers:
+            selector.unknown_layer(layer, at.place())
+    for at in filter(None, list(profile.breakpoints.values())[limits.CACHE_BREAKPOINTS :][:1]):
+        message = f"this passes the limit of {limits.CACHE_BREAKPOINTS} cache breakpoints"
+        hint = "remove one: providers allow four, and one is left for the conversation"
+        selector.found.append(diagnose("limit-exceeded", message, at.place(), hint))
+
+    system = [(layer, profile.system.get(layer, [])) for layer in (*layers, *unknown)]
+    messages = [("system", selector.message(system))]
+    for example, origin in profile.examples:
+        for role, id in (("user", example.user), ("assistant", example.assistant)):
+            messages.append((role, selector.example(id, origin.inner(role))))
+    messages.append(("user", selector.message([("user", profile.user)])))
+    whole = selector.whole and not has_errors(selector.found)
+    return Selection(messages, selector.decisions, selector.found, whole)
+
+
+class _Selector:
+    def __init__(self, catalog: Catalog, filter_by_tags: bool) -> None:
+        self._catalog = catalog
+        self._filter_by_tags = filter_by_tags
+        self._placed: dict[tuple[str, bool], Placement] = {}
+        self.decisions: list[Decision] = []
+        self.found: list[Diagnostic] = []
+        self.whole = True
+
+    def unknown_layer(self, layer: str, place: Place) -> None:
+        hint = did_you_mean(layer, self._catalog.settings.layers)
+        self.found.append(diagnose("unknown-layer", f'there is no layer "{layer}"', place, hint))
+
+    def message(self, layers: list[tuple[str, list[tuple[Entry, Origin]]]]) -> list[Placement]:
+        self._placed = {}
+        for layer, entries in layers:
+            for entry, origin in entries:
+                try:
+                    self._apply(entry, origin, _Scope(layer))
+                except Refusal as refusal:
+                    self.found += refusal.diagnostics
+        standing: set[Placement] = set()
+        for placement in reversed(self._placed.values()):
+            placement.members = [member for member in placement.members if member in standing]
+            if placement.when != NEVER or placement.members:
+                standing.add(placement)
+        return [placement for placement in self._placed.values() if placement in standing]
+
+    def example(self, id: str, origin: Origin) -> list[Placement]:
+        named = self._named(id, origin.place(), "correct it")
+        self.decisions.append(
+            Decision("example", origin, "examples", id, ALWAYS, named, named, named)
+        )
+        return [Placement(id, False, "examples", origin, ALWAYS) for id in named]
+
+    def _named(self, name: str, place: Place, otherwise: str) -> list[str]:
+        ids = self._catalog.matching(name)
+        if not ids:
+            self.whole = False
+            self.found += self._catalog.not_found(name, place, otherwise)
+        return ids
+
+    def _apply(self, entry: Entry, origin: Origin, scope: _Scope) -> list[Placement]:
+        """The placements that are new, in order."""
+        own = self._catalog.condition(entry, origin, self.found)
+        if own not in (None, ALWAYS) and scope.when != NEVER:
+            scope = scope._replace(when=all_of(scope.when, own or NEVER))
+            if not self._possible(scope.when, origin):
+                scope = scope._replace(when=NEVER)
+                place = origin.place("when" if entry.when else "unless")
+                hint = "loosen it or its group's, or remove the entry"
+                message = "this condition can never hold"
+                self.found.append(diagnose("impossible-condition", message, place, hint))
+        if entry.group is None:
+            return self._use(entry, origin, scope)
+        new: list[Placement] = []
+        heading = None
+        if entry.heading and (
+            named := self._named(entry.heading, origin.place("heading"), "correct it")
+        ):
+            heading = self._place(entry.heading, False, origin, scope._replace(when=NEVER), new)
+            self.decisions.append(
+                Decision(
+                    "heading", origin, scope.layer, heading.id, scope.when, named, named, named
+                )
+            )
+            scope = scope._replace(headings=(*scope.headings, heading.id))
+        for position, member in enumerate(entry.group):
+            placed = self._apply(member, origin.inner("group", position), scope)
+            new += placed
+            if heading:
+                heading.members += placed
+        return new
+
+    def _possible(self, when: Condition, origin: Origin) -> bool:
+        if isinstance(when, int):
+            return when != NEVER
+        with refusing_unprovable(origin.place()):
+            return witness(when, self._catalog.space) is not None
+
+    def _use(self, entry: Entry, origin: Origin, scope: _Scope) -> list[Placement]:
+        catalog = self._catalog
+        tags_are_known = self._check_tags(entry, origin)
+        excluded = {
+            id
+            for position, name in enumerate(entry.exclude)
+            for id in self._named(name, origin.place("exclude", position), "remove it")
+        }
+        new: list[Placement] = []
+        for pattern, when in self._expand(entry.use or "", origin, scope.when):
+            named = tagged = catalog.matching(pattern)
+            if entry.tags and self._filter_by_tags:
+                tagged = catalog.tagged(pattern, entry.tags)
+            # A pattern does not select the heading over it, or that would always stand.
+            left_out = excluded.union(scope.headings) if "*" in pattern else excluded
+            kept = [id for id in tagged if id not in left_out] if left_out else tagged
+            self.decisions.append(
+                Decision(entry.as_, origin, scope.layer, pattern, when, named, tagged, kept, entry)
+            )
+            if entry.required and not named:
+                self._named(pattern, origin.place("use"), _OPTIONAL)
+            elif entry.required and not kept and tags_are_known:
+                self._check_emptied(entry, origin, pattern, named, tagged)
+            for id in kept:
+                self._place(id, entry.as_ == "index", origin, scope._replace(when=when), new)
+        return new
+
+    def _check_tags(self, entry: Entry, origin: Origin) -> bool:
+        catalog, before = self._catalog, len(self.found)
+        declared = catalog.settings.tags
+        if declared is None and not (entry.required and self._filter_by_tags):
+            return True
+        for position, tag in enumerate(entry.tags or ()):
+            if tag not in (catalog.known_tags if declared is None else declared):
+                message = f'no fragment has the tag "{tag}"'
+                if declared is not None:
+                    message = f'the tag "{tag}" is not declared'
+                hint = did_you_mean(
+                    tag, declared or catalog.known_tags, "remove it, or add the tag"
+                )
+                self.found.append(
+                    diagnose("unknown-tag", message, origin.place("tags", position), hint)
+                )
+        return len(self.found) == before
+
+    def _check_emptied(
+        self, entry: Entry, origin: Origin, pattern: str, named: list[str], tagged: list[str]
+    ) -> None:
+        self.whole = False
+        if self._catalog.sources.unidentified or any(
+            self._catalog.families[i].broken for i in named
+        ):
+            return
+        cause = "is excluded" if tagged else f"lacks the tags {listing(entry.tags or [])}"
+        message = f'this entry selects nothing: all that "{pattern}" names {cause}'
+        self.found.append(diagnose("empty-selection", message, origin.place("use"), _OPTIONAL))
+
+    def _expand(self, use: str, origin: Origin, when: Condition) -> Iterator[tuple[str, Condition]]:
+        """One id or pattern for each value of its `$axis` parts that `when` allows."""
+        if "$" not in use:
+            yield use, when
+            return
+        space = self._catalog.space
+
+        def axis_of(written: str) -> str:
+            # In "$mode-guide" the axis is the longest declared name that it starts with.
+            fits = [axis for axis in space.axes if f"{written}-".startswith(f"{axis}-")]
+            if not fits:
+                raise Refusal(self._catalog.unknown_axis(written, origin.place("use")))
+            return max(fits, key=len)
+
+        axes = {written: axis_of(written) for written in _AXIS.findall(use)}
+        names = list(dict.fromkeys(axes.values()))
+        if prod(len(space.bits[axis]) for axis in names) > limits.ENTRY_EXPANSIONS:
+            message = f"this entry passes the limit of {limits.ENTRY_EXPANSIONS:,} combinations"
+            raise Refusal(
+                diagnose("limit-exceeded", message, origin.place("use"), "use fewer axes")
+            )
+        for values in product(*(space.bits[axis] for axis in names)):
+            chosen = dict(zip(names, values, strict=True))
+            narrowed = all_of(when, *(space.bits[axis][value] for axis, value in chosen.items()))
+            if self._possible(narrowed, origin):
+                pieces = _AXIS.split(use)
+                pieces[1::2] = [chosen[axes[w]].lower() + w[len(axes[w]) :] for w in pieces[1::2]]
+                yield "".join(pieces), narrowed
+
+    def _place(
+        self, id: str, is_index: bool, origin: Origin, scope: _Scope, new: list[Placement]
+    ) -> Placement:
+        placement = self._placed.get((id, is_index))
+        if placement is None:
+            placement = self._placed[id, is_index] = Placement(
+                id, is_index, scope.layer, origin, scope.when
+            )
+            new.append(placement)
+        else:
+            placement.when = any_of(placement.when, scope.when)
+        return placement

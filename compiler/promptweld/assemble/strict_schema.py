@@ -1,0 +1,105 @@
+"""What OpenAI's and Anthropic's strict modes refuse in an output schema."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+_ANTHROPIC_REFUSES = (
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+    *("minLength", "maxLength", "maxItems"),
+)
+_LIMITS = {
+    "properties": ("OpenAI", 5_000),
+    "enum values": ("OpenAI", 1_000),
+    "characters in names and enum values": ("OpenAI", 120_000),
+    "optional properties": ("Anthropic", 24),
+    "union types": ("Anthropic", 16),
+}
+_OPENAI_LEVELS = 10
+
+
+def strict_mode_problems(schema: dict[str, Any]) -> list[tuple[str, str]]:
+    """Pairs of who would refuse the schema, and why."""
+    problems = []
+    if schema.get("type") != "object" or "anyOf" in schema:
+        problems.append(("OpenAI", "the root must be an object"))
+    totals: Counter[str] = Counter()
+    references: dict[str, str] = {}
+    for path, node, level in _subschemas(schema, "#", 0):
+        problems += _problems_at(path, node, level)
+        names, values = node.get("properties", {}), node.get("enum", [])
+        texts = [*names, *node.get("$defs", {}), *values, node.get("const", "")]
+        totals["properties"] += len(names)
+        totals["enum values"] += len(values)
+        totals["characters in names and enum values"] += sum(len(str(text)) for text in texts)
+        totals["optional properties"] += len(_optional(node))
+        totals["union types"] += "anyOf" in node or isinstance(node.get("type"), list)
+        if "$ref" in node:
+            references[path] = node["$ref"]
+    for what, (provider, most) in _LIMITS.items():
+        if totals[what] > most:
+            problems.append((provider, f"it has {totals[what]:,} {what}; the limit is {most:,}"))
+    if cycle := _recursion(references):
+        problems.append(("Anthropic", f"{cycle} is recursive"))
+    return problems
+
+
+def _is_object(node: dict[str, Any]) -> bool:
+    kind = node.get("type")
+    return "properties" in node or "object" in (kind if isinstance(kind, list) else [kind])
+
+
+def _optional(node: dict[str, Any]) -> list[str]:
+    required = node.get("required")
+    required = set(required) if isinstance(required, list) else set()
+    return [name for name in node.get("properties", {}) if name not in required]
+
+
+def _problems_at(path: str, node: dict[str, Any], level: int) -> Iterator[tuple[str, str]]:
+    if _is_object(node):
+        if node.get("additionalProperties") is not False:
+            yield "OpenAI and Anthropic", f'{path} needs "additionalProperties": false'
+        if optional := _optional(node):
+            yield "OpenAI", f'{path} must list "{optional[0]}" as required'
+        if level == _OPENAI_LEVELS:
+            yield "OpenAI", f"{path} is nested more than {_OPENAI_LEVELS} levels deep"
+    for keyword in _ANTHROPIC_REFUSES:
+        if keyword in node:
+            yield "Anthropic", f'{path} has "{keyword}"'
+    if node.get("minItems", 0) > 1:
+        yield "Anthropic", f'{path} has a "minItems" above 1'
+    values = node.get("enum", [])
+    if len(values) > 250 and sum(len(str(value)) for value in values) > 15_000:
+        yield "OpenAI", f"{path} has more than 250 enum values and 15,000 characters in them"
+
+
+def _subschemas(node: Any, path: str, level: int) -> Iterator[tuple[str, dict[str, Any], int]]:
+    if not isinstance(node, dict):
+        return
+    yield path, node, level
+    for keyword, inner in node.items():
+        if keyword in ("properties", "$defs", "definitions") and isinstance(inner, dict):
+            deeper = level + 1 if keyword == "properties" else 0
+            for name, item in inner.items():
+                yield from _subschemas(item, f"{path}/{keyword}/{name}", deeper)
+        elif keyword in ("anyOf", "oneOf", "allOf", "prefixItems") and isinstance(inner, list):
+            for position, item in enumerate(inner):
+                yield from _subschemas(item, f"{path}/{keyword}/{position}", level)
+        elif keyword in ("items", "additionalProperties"):
+            yield from _subschemas(inner, f"{path}/{keyword}", level)
+
+
+def _recursion(references: dict[str, str]) -> str | None:
+    from graphlib import CycleError, TopologicalSorter
+
+    reaches = {
+        target: {to for path, to in references.items() if f"{path}/".startswith(f"{target}/")}
+        for target in sorted(set(references.values()))
+    }
+    try:
+        TopologicalSorter(reaches).prepare()
+    except CycleError as error:
+        return str(min(error.args[1]))
+    return None

@@ -1,0 +1,84 @@
+"""The command line. Commands import what they need when they run, so `--help` stays quick."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from promptweld import __version__
+from promptweld.core.errors import PromptError, SetupError
+
+# In the order of the help page. Each module has a command under the same name.
+_MODULES = {
+    "init": "starting",
+    "adopt": "starting",
+    "schema": "starting",
+    "build": "building",
+    "check": "building",
+    "render": "rendering",
+    "explain": "reviewing",
+    "diff": "reviewing",
+    "report": "reviewing",
+    "pack": "releasing",
+    "verify": "releasing",
+    "experiments": "experimenting",
+    "serve": "serving",
+    "credential": "serving",
+    "overrides": "serving",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            from promptweld.core.suggest import did_you_mean
+
+            ctx.fail(f'no such command "{cmd_name}"; {did_you_mean(cmd_name, _MODULES)}')
+        module = import_module(f"{__name__}.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Exit 1: the sources, a budget or a verification failed. Exit 2: usage or environment."""
+        try:
+            return super().invoke(ctx)
+        except PromptError as error:
+            from promptweld import ContextError, VariableError
+
+            click.echo(f"error: {error}", err=True)
+            ctx.exit(2 if isinstance(error, SetupError | ContextError | VariableError) else 1)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "-C",
+    "root",
+    metavar="DIR",
+    default=".",
+    type=click.Path(exists=True, file_okay=False),
+    help="The project's folder. Other relative paths start there too.",
+)
+@click.version_option(__version__, message="promptweld %(version)s")
+@click.pass_context
+def cli(ctx: click.Context, root: str) -> None:
+    """Compile role profiles and Markdown fragments into prompts with proven token budgets."""
+    previous = os.getcwd()
+    os.chdir(root)
+    ctx.call_on_close(lambda: os.chdir(previous))
+    if os.environ.get("NO_COLOR"):
+        ctx.color = False
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    cli(prog_name="promptweld")

@@ -1,0 +1,88 @@
+"""What several commands share."""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from promptweld.assemble.project import Assembly
+    from promptweld.core.diagnostics import Diagnostic
+    from promptweld.project.compiling import Progress
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_PROGRESS_AFTER_SECONDS = 0.5
+_PROGRESS_EVERY_SECONDS = 0.1
+
+
+def format_option(*others: str) -> Callable[[F], F]:
+    choices = click.Choice(["text", "json", *others])
+    return click.option(
+        "--format", "output_format", type=choices, default="text", help="How to print the result."
+    )
+
+
+tag_filter_option = click.option(
+    "--no-tag-filter",
+    "tag_filter",
+    flag_value=False,
+    default=True,
+    help="Let every tag filter match everything.",
+)
+
+
+def echo_json(document: Any) -> None:
+    click.echo(json.dumps(document, ensure_ascii=False, indent=2))
+
+
+def echo_diagnostics(diagnostics: Sequence[Diagnostic]) -> None:
+    if diagnostics:
+        from promptweld.reporting.terminal import format_diagnostics
+
+        click.echo(format_diagnostics(diagnostics) + "\n", err=True)
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress | None]:
+    """One line on a terminal, and only once the work has taken a while."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    due = time.monotonic() + _PROGRESS_AFTER_SECONDS
+    shown = False
+
+    def show(doing: str, done: int, total: int) -> None:
+        nonlocal due, shown
+        if time.monotonic() >= due:
+            due, shown = time.monotonic() + _PROGRESS_EVERY_SECONDS, True
+            amount = f"{done:,} of {total:,} profiles" if total else f"{done:,} texts"
+            click.echo(f"\r{f'{doing} {amount}':<40}", nl=False, err=True)
+
+    try:
+        yield show
+    finally:
+        if shown:
+            click.echo(f"\r{'':<40}\r", nl=False, err=True)
+
+
+def compile_sources(output_format: str = "text", tag_filter: bool = True) -> Assembly:
+    """The sources as they are now. Exits unless they give bundles; a passed budget still does."""
+    from promptweld.project.compiling import compile_project
+
+    with showing_progress() as progress:
+        assembly = compile_project(".", tag_filter=tag_filter, parallel=True, progress=progress)
+    if not assembly.files:
+        errors = [found for found in assembly.diagnostics if found.severity == "error"]
+        if output_format == "json":
+            echo_json({"ok": False, "diagnostics": [found.to_json() for found in errors]})
+        else:
+            echo_diagnostics(errors)
+        sys.exit(1)
+    return assembly

@@ -1,0 +1,108 @@
+"""Compiles a project in memory. Every command that needs the sources starts here."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING, TypeAlias
+
+from promptweld.core.diagnostics import Refusal
+from promptweld.core.errors import SetupError
+from promptweld.project.cache import ProjectCache
+from promptweld.project.count_worker import CountWorker
+from promptweld.project.vocabulary import read_vocabulary
+from promptweld.runtime.release import Files, Release, open_release
+from promptweld.sources.tree import FRAGMENTS, PROFILES, SETTINGS_FILES, SourceTree
+
+if TYPE_CHECKING:
+    from promptweld.assemble.project import Assembly
+
+# Told what is being done, how many are done, and of how many (0 where that is not known yet).
+Progress: TypeAlias = Callable[[str, int, int], None]
+
+
+def open_project(root: str | os.PathLike[str]) -> SourceTree:
+    names = (*SETTINGS_FILES, FRAGMENTS, PROFILES)
+    if not any(os.path.lexists(os.path.join(root, name)) for name in names):
+        raise SetupError(
+            f"there is no project in {os.path.abspath(root)}: it has no fragments/, profiles/ or "
+            "promptweld.yaml. Run `promptweld init`, or give the folder with -C"
+        )
+    return SourceTree(root)
+
+
+def compile_project(
+    root: str | os.PathLike[str],
+    *,
+    tag_filter: bool = True,
+    parallel: bool = False,
+    progress: Progress | None = None,
+    cache_root: str | os.PathLike[str] | None = None,
+    tree: SourceTree | None = None,
+) -> Assembly:
+    """`parallel` counts in a second process, which pays in a process that compiles only once.
+
+    `cache_root` names the project whose counts to borrow, for a copy in a scratch folder.
+    """
+    tree = tree or open_project(root)
+    cache = ProjectCache(cache_root or root)
+    with ExitStack() as stack:
+        worker = (
+            stack.enter_context(closing(CountWorker(_likely_tokenizer(tree)))) if parallel else None
+        )
+        # Imported only now, so that the worker loads its vocabulary meanwhile.
+        from promptweld.assemble.fragments import count_text
+        from promptweld.assemble.project import assemble
+        from promptweld.project.counts import Counts
+        from promptweld.sources.fragments import SourceText
+        from promptweld.sources.project import load_sources
+        from promptweld.sources.settings import Settings
+
+        counts: dict[str, Counts] = {}
+        read = 0
+
+        def counts_for(settings: Settings) -> Counts:
+            if settings.tokenizer not in counts:
+                counts[settings.tokenizer] = Counts(settings.tokenizer, cache, worker)
+            return counts[settings.tokenizer]
+
+        def on_text(settings: Settings, text: SourceText) -> None:
+            nonlocal read
+            read += 1
+            if worker:
+                expect = counts_for(settings).expect
+                count_text(text.text, text.template.parts, settings.placeholders, expect)
+            if progress:
+                progress("reading", read, 0)
+
+        sources = load_sources(tree, on_text)
+        count = counts_for(sources.settings.values)
+        on_profile = (lambda done, total: progress("proving", done, total)) if progress else None
+        assembly = assemble(sources, count.__getitem__, tag_filter, on_profile)
+    if cache_root is None:
+        count.save()
+    return assembly
+
+
+def _likely_tokenizer(tree: SourceTree) -> str:
+    """A guess made before YAML can be read. A wrong one only costs time."""
+    try:
+        settings = b"".join(tree.read_bytes(name) for name in SETTINGS_FILES if tree.exists(name))
+    except Refusal:
+        settings = b""
+    return "cl100k_base" if b": cl100k_base" in settings else "o200k_base"
+
+
+class _Unwritten(Files):
+    def __init__(self, name: str, assembly: Assembly) -> None:
+        super().__init__(name, assembly.files)
+        self._tokenizer = assembly.catalog.settings.tokenizer
+
+    def hold(self, path: str, most: int) -> Callable[[], bytes]:
+        return lambda: read_vocabulary(self._tokenizer)
+
+
+def release_of(assembly: Assembly, name: str = "the sources") -> Release:
+    """What `load` would read if the assembly were written. It must have files."""
+    return open_release(_Unwritten(name, assembly))

@@ -1,0 +1,110 @@
+"""Writes a build into a folder. Content comes first and the index last, under one lock."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from promptweld.core.bundle import INDEX_FILE, digest_of
+from promptweld.core.errors import IntegrityError, SetupError
+from promptweld.project.atomic import TEMPORARY_PREFIX, write_atomically
+from promptweld.project.vocabulary import read_vocabulary
+from promptweld.runtime.release import listed_files, open_release
+
+_FOLDERS = ("bundles", "manifests", "vocabulary")
+_CONTENT_NAME = re.compile(r"[\w-]+\.([0-9a-f]{16})\.(?:json|tiktoken)")
+_TEMPORARY_NAME = re.compile(rf"{re.escape(TEMPORARY_PREFIX)}[0-9a-f]{{16}}\.tmp")
+
+
+def holds_build(out: str, digest: str) -> bool:
+    """Whether the folder has exactly this build, intact, and no leftovers of another."""
+    try:
+        release = open_release(out, digest)
+        release.vocabulary()
+        wanted = {path for path, _, _ in listed_files(release.index)}
+        return os.path.isdir(out) and not any(_leftovers(out, wanted, set()))
+    except (IntegrityError, OSError):
+        return False
+
+
+def write_build(out: str, files: Mapping[str, bytes]) -> None:
+    index = json.loads(files[INDEX_FILE])
+    try:
+        os.makedirs(out, exist_ok=True)
+        with _locked(out):
+            previous = _previous_files(out)
+            for folder in _FOLDERS:
+                os.makedirs(os.path.join(out, folder), exist_ok=True)
+            wanted = set()
+            for path, digest, _ in listed_files(index):
+                wanted.add(path)
+                if _digest_at(out, path) != digest:
+                    data = files.get(path) or read_vocabulary(index["tokenizer"])
+                    write_atomically(os.path.join(out, path), data)
+            write_atomically(os.path.join(out, INDEX_FILE), files[INDEX_FILE])
+            for path in list(_leftovers(out, wanted, previous)):
+                with suppress(OSError):
+                    os.unlink(os.path.join(out, path))
+    except OSError as error:
+        raise SetupError(f"cannot write the build to {out}: {error.strerror}") from None
+
+
+def _digest_at(out: str, path: str) -> str:
+    try:
+        with open(os.path.join(out, path), "rb") as file:
+            return digest_of(file.read())
+    except OSError:
+        return ""
+
+
+def _previous_files(out: str) -> set[str]:
+    path = os.path.join(out, INDEX_FILE)
+    try:
+        with open(path, "rb") as file:
+            return {listed for listed, _, _ in listed_files(json.load(file))}
+    except FileNotFoundError:
+        return set()
+    except (AttributeError, LookupError, TypeError, ValueError):
+        bundles = os.path.join(out, _FOLDERS[0])
+        if os.path.isdir(bundles) and any(map(_CONTENT_NAME.fullmatch, os.listdir(bundles))):
+            return set()  # ours, and damaged
+        raise SetupError(
+            f"{path} was not written by promptweld; move it, or choose another folder with --out"
+        ) from None
+
+
+def _leftovers(out: str, wanted: set[str], previous: set[str]) -> Iterator[str]:
+    """Files of earlier builds: those that the last index lists, or that their hash names."""
+    for folder in ("", *_FOLDERS):
+        for name in os.listdir(os.path.join(out, folder)):
+            path = f"{folder}/{name}".lstrip("/")
+            if path in wanted:
+                continue
+            content = _CONTENT_NAME.fullmatch(name) if folder else None
+            if _TEMPORARY_NAME.fullmatch(name) or (
+                content and (path in previous or _digest_at(out, path)[7:23] == content[1])
+            ):
+                yield path
+
+
+@contextmanager
+def _locked(out: str) -> Iterator[None]:
+    if sys.platform == "win32":
+        from filelock import FileLock
+
+        with FileLock(os.path.join(out, f"{TEMPORARY_PREFIX}lock")):
+            yield
+    else:
+        import fcntl
+
+        # Locking the folder itself leaves no lock file in the build, and ends with the process.
+        descriptor = os.open(out, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)

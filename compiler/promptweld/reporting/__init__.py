@@ -1,0 +1,1 @@
+"""Presents builds and diagnostics to people and to CI."""

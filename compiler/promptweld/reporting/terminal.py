@@ -1,0 +1,98 @@
+"""Words diagnostics for a terminal: the place, the source line with a caret, and a hint."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import click
+
+from promptweld.core.diagnostics import Diagnostic, Place
+from promptweld.core.suggest import listing
+from promptweld.reporting.table import display_width
+
+_SHOWN_BEFORE_FOLDING = 3
+_FOLD_FROM = 6
+_LINE_WIDTH = 120
+_COLOURS = {"error": "red", "warning": "yellow"}
+_PARTICULARS = re.compile(r'"[^"]*"|[0-9][0-9,]*')
+
+
+def printable(text: str) -> str:
+    """Source text cannot move the cursor, reorder the line or hide in it."""
+    if text.isprintable():
+        return text
+    return "".join(
+        c if c.isprintable() else " " if c.isspace() else f"<U+{ord(c):04X}>" for c in text
+    )
+
+
+def format_diagnostics(diagnostics: Sequence[Diagnostic]) -> str:
+    """With colour codes, which `click.echo` removes where they are not wanted."""
+    alike: dict[tuple[str, ...], list[Diagnostic]] = defaultdict(list)
+    for diagnostic in diagnostics:
+        alike[_likeness(diagnostic)].append(diagnostic)
+    blocks = []
+    for diagnostic in diagnostics:
+        group = alike[_likeness(diagnostic)]
+        if len(group) < _FOLD_FROM:
+            blocks.append(_format(diagnostic))
+        elif diagnostic is group[0]:
+            rest = group[_SHOWN_BEFORE_FOLDING:]
+            blocks += map(_format, group[:_SHOWN_BEFORE_FOLDING])
+            places = printable(listing([str(other.place) for other in rest], most=3))
+            blocks.append(
+                f"and {len(rest):,} more like this ({diagnostic.code}): {places}\n"
+                "  `promptweld check --format json` lists them all"
+            )
+    return "\n\n".join(blocks)
+
+
+def tally(diagnostics: Sequence[Diagnostic]) -> str:
+    errors = sum(diagnostic.severity == "error" for diagnostic in diagnostics)
+    counts = ((errors, "error"), (len(diagnostics) - errors, "warning"))
+    return ", ".join(f"{n:,} {word}{'s' * (n != 1)}" for n, word in counts if n)
+
+
+def _likeness(diagnostic: Diagnostic) -> tuple[str, ...]:
+    """Errors fold only when they say the same. Warnings also fold when only the names differ."""
+    if diagnostic.severity == "error":
+        return diagnostic.code, diagnostic.message
+    return diagnostic.code, _PARTICULARS.sub("", diagnostic.message.partition("\n")[0])
+
+
+def _format(diagnostic: Diagnostic) -> str:
+    colour = _COLOURS[diagnostic.severity]
+    title, *details = map(printable, diagnostic.message.split("\n"))
+    label = click.style(f"{diagnostic.severity}[{diagnostic.code}]", fg=colour, bold=True)
+    lines = [f"{_address(diagnostic.place)}: {label}: {title}", *_excerpt(diagnostic.place, colour)]
+    lines += [f"  {detail}" for detail in details]
+    for place, note in diagnostic.related:
+        lines += [f"  {_address(place)}: {note}", *_excerpt(place, "cyan")]
+    lines.append(f"  {click.style('hint', fg='cyan', bold=True)}: {printable(diagnostic.hint)}")
+    return "\n".join(lines)
+
+
+def _address(place: Place) -> str:
+    return click.style(f"{printable(place.file)}:{place.line}:{place.column}", bold=True)
+
+
+def _excerpt(place: Place, colour: str) -> list[str]:
+    if not place.source.strip():
+        return []
+    start = place.column - 1
+    first = max(0, start - _LINE_WIDTH // 2) if len(place.source) > _LINE_WIDTH else 0
+    last = first + _LINE_WIDTH
+    end = min(start + place.length, last)
+    before = "..." * (first > 0) + printable(place.source[first:start])
+    marked = printable(place.source[start:end])
+    after = printable(place.source[end:last]) + "..." * (len(place.source) > last)
+    carets = click.style("^" * max(display_width(marked), 1), fg=colour, bold=True)
+    number = str(place.line)
+    # GitHub's runner takes "##[" anywhere in a line as a command.
+    source = (before + marked + after).replace("##[", "##(")
+    return [
+        f"  {number} | {source}".rstrip(),
+        f"  {' ' * len(number)} | {' ' * display_width(before)}{carets}",
+    ]

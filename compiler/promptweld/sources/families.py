@@ -1,0 +1,188 @@
+"""Groups fragment files by id, and holds translations and variants against their source."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from promptweld.core.diagnostics import Diagnostic, diagnose, has_errors
+from promptweld.core.suggest import did_you_mean, listing
+from promptweld.core.template import slots_in, variables_in
+from promptweld.sources.fields import version_key
+from promptweld.sources.fragments import FragmentFile, SourceArm
+from promptweld.sources.settings import Settings
+
+_LOCALE_IN_NAME = re.compile(r"\.([a-z]{2}(?:[-_][A-Za-z]{2,4})?)\.mdc?$")
+
+
+@dataclass(slots=True)
+class Family:
+    """A fragment in all its locales. Its source, in the default locale, comes first."""
+
+    id: str
+    files: dict[str, FragmentFile]
+    broken: bool = False
+
+    @property
+    def source(self) -> FragmentFile:
+        return next(iter(self.files.values()))
+
+    @property
+    def weights(self) -> dict[str, int]:
+        arms = self.source.meta.variants
+        return {arm.id: 1 if arm.weight is None else arm.weight for arm in arms}
+
+
+def link_families(
+    files: list[FragmentFile], settings: Settings, diagnostics: list[Diagnostic]
+) -> dict[str, Family]:
+    """By id, in order of id."""
+    order = {locale: position for position, locale in enumerate(settings.locales)}
+    families: dict[str, Family] = {}
+    for file in sorted(files, key=lambda f: (f.meta.id, order.get(f.locale, len(order)))):
+        family = families.setdefault(file.meta.id, Family(file.meta.id, {}))
+        first = family.files.setdefault(file.locale, file)
+        if first is not file:
+            diagnostics.append(_duplicate(first, file))
+        family.broken |= file.broken or first is not file
+    for family in families.values():
+        found = [*_check_tags(family, settings), *_check_source(family, settings)]
+        for file in family.files.values():
+            found += _check_arms(file)
+        if not family.broken and not has_errors(found):
+            for translation in list(family.files.values())[1:]:
+                found += _check_translation(family, translation)
+        family.broken |= has_errors(found)
+        diagnostics += found
+    return families
+
+
+def _duplicate(first: FragmentFile, second: FragmentFile) -> Diagnostic:
+    hint = "give one of them another id, or another locale"
+    if suffix := _LOCALE_IN_NAME.search(second.path) or _LOCALE_IN_NAME.search(first.path):
+        hint = f'if "{suffix[1]}" is a locale, declare it in promptweld.yaml; else {hint}'
+    return diagnose(
+        "duplicate-id",
+        f'"{first.meta.id}" ({first.locale}) is defined by both {first.path} and {second.path}',
+        second.origin.place("id"),
+        hint,
+        (first.origin.place("id"), "first defined here"),
+    )
+
+
+def _check_tags(family: Family, settings: Settings) -> Iterator[Diagnostic]:
+    for position, tag in enumerate(family.source.meta.tags):
+        if settings.tags is not None and tag not in settings.tags:
+            hint = did_you_mean(tag, settings.tags, "add it to `tags` in promptweld.yaml")
+            place = family.source.origin.place("tags", position)
+            yield diagnose("unknown-tag", f'the tag "{tag}" is not declared', place, hint)
+
+
+def _check_source(family: Family, settings: Settings) -> Iterator[Diagnostic]:
+    source, default = family.source, settings.locales[0]
+    if family.broken:
+        return
+    if source.locale != default:
+        message = f'"{family.id}" is in {source.locale}, and has no source in {default}'
+        hint = f"add a file in {default} with this id, or correct the id"
+        yield diagnose("orphan-translation", message, source.origin.place("id"), hint)
+    if overridable := source.meta.overridable:
+        parts = _own_arm(source).body.template.parts
+        present = [*variables_in(parts), *slots_in(parts)]
+        for position, name in enumerate(overridable.require):
+            if name not in present:
+                message = f'`require` lists "{name}", which the body does not use'
+                place = source.origin.place("overridable", "require", position)
+                hint = did_you_mean(name, present, "use it in the body, or remove it here")
+                yield diagnose("missing-placeholder", message, place, hint)
+    weights = [arm.weight for arm in source.meta.variants]
+    place = source.origin.place("variants")
+    if None in weights and any(weight is not None for weight in weights):
+        message = "some variants have a weight and some have none"
+        yield diagnose("invalid-variants", message, place, "give each one a weight")
+    elif weights and set(weights) == {0}:
+        yield diagnose("invalid-variants", "every weight is 0", place, "raise at least one")
+
+
+def _own_arm(file: FragmentFile) -> SourceArm:
+    return next((arm for arm in file.arms if arm.own), file.arms[0])
+
+
+def _check_arms(file: FragmentFile) -> Iterator[Diagnostic]:
+    arms = file.meta.variants
+    seen: dict[str, int] = {}
+    for position, arm in enumerate(arms):
+        if seen.setdefault(arm.id, position) != position:
+            message = f'the variant "{arm.id}" is listed twice'
+            first = (file.origin.place("variants", seen[arm.id], "id"), "first listed here")
+            place = file.origin.place("variants", position, "id")
+            yield diagnose("invalid-variants", message, place, "rename one", first)
+    if arms and all(arm.path for arm in arms):
+        message = "every variant has a path, so this file's body would never be used"
+        hint = "list a variant with no path; weight 0 retires it"
+        yield diagnose("invalid-variants", message, file.origin.place("variants"), hint)
+    if file.broken or not arms:
+        return
+    used = set().union(*map(file.variables, file.arms))
+    for position, variant in enumerate(file.arms):
+        if dropped := sorted(used - file.variables(variant)):
+            message = f'the variant "{variant.id}" leaves out {listing(dropped)}'
+            place = file.origin.place("variants", position, "id")
+            hint = "use it there too, or that variant's tenants never get this data"
+            yield diagnose("variant-drops-variable", message, place, hint)
+
+
+def _check_translation(family: Family, file: FragmentFile) -> Iterator[Diagnostic]:
+    source = family.source
+    meta, original = file.meta, source.meta
+
+    def against(code: str, key: str, message: str, hint: str) -> Diagnostic:
+        related = (source.origin.place(key), "the source")
+        return diagnose(code, message, file.origin.place(key), hint, related)
+
+    inherit = "remove the key: a translation inherits it"
+    if "tags" in meta.model_fields_set and set(meta.tags) != set(original.tags):
+        yield against("translation-mismatch", "tags", "the tags differ from the source's", inherit)
+    if "overridable" in meta.model_fields_set:
+        ours, theirs = meta.overridable, original.overridable
+        stated = ours.model_fields_set - {"label"} if ours else set()
+        if bool(ours) != bool(theirs) or any(
+            getattr(ours, k) != getattr(theirs, k) for k in stated
+        ):
+            message = "`overridable` differs from the source's"
+            yield against("translation-mismatch", "overridable", message, inherit)
+    if version_key(meta.version)[:2] != version_key(original.version)[:2]:
+        message = f"this translates version {meta.version}, and the source is {original.version}"
+        hint = "bring it up to date, and give it the source's first two numbers"
+        yield against("stale-translation", "version", message, hint)
+
+    weights = family.weights
+    if weights and not meta.variants:
+        message = f"this lists no variants, so {file.locale} is outside the experiment"
+        yield against("untranslated-variants", "id", message, f"list {listing(weights)}")
+    elif {arm.id for arm in meta.variants} != set(weights):
+        hint = f"list {listing(weights)}, or none" if weights else "remove them"
+        yield against(
+            "translation-mismatch", "variants", "these are not the source's variants", hint
+        )
+        return
+    elif any(arm.weight not in (None, weights[arm.id]) for arm in meta.variants):
+        message = "the weights differ from the source's"
+        yield against(
+            "translation-mismatch", "variants", message, "remove them: they are inherited"
+        )
+
+    counterparts = {arm.id: arm for arm in source.arms}
+    for arm in file.arms:
+        counterpart = counterparts.get(arm.id) or _own_arm(source)
+        used, expected = file.variables(arm), source.variables(counterpart)
+        for verb, names in (("lacks", expected - used), ("adds", used - expected)):
+            if names:
+                yield diagnose(
+                    "translation-mismatch",
+                    f"this translation {verb} the variable {listing(sorted(names))}",
+                    arm.body.place._replace(source=arm.body.text.partition("\n")[0]),
+                    "use the same variables as the source",
+                    (counterpart.body.place, "the source"),
+                )

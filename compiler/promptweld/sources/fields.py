@@ -1,0 +1,126 @@
+"""Field types that take values as people type them. Every YAML scalar arrives as text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    WithJsonSchema,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError
+
+from promptweld.core.placeholders import NAME
+
+ID_PATTERN = re.compile(r"[^\W_][\w-]*(?:\.\w[\w-]*)*")
+VERSION_PATTERN = re.compile(r"[0-9]{1,9}(?:\.[0-9]{1,9}){1,2}")
+_WHOLE_NUMBER = re.compile(r"[0-9][0-9_]{0,14}|[0-9]{1,3}(?:,[0-9]{3}){1,3}")
+_COMMA = re.compile("[,，、]")
+_SCALAR = {"type": ["string", "number", "boolean"]}
+
+
+def mistake(message: str, hint: str, code: str = "invalid-value") -> PydanticCustomError:
+    return PydanticCustomError("mistake", "{text}", {"text": message, "hint": hint, "code": code})
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read(cls, data: Any) -> Any:
+        return cls.as_mapping(data)
+
+    @classmethod
+    def as_mapping(cls, data: Any) -> Any:
+        """A known key with no value counts as left out. Models with a short form extend this."""
+        if isinstance(data, dict) and None in data.values():
+            return {k: v for k, v in data.items() if v is not None or k not in cls.key_names()}
+        return {} if data is None else data
+
+    @classmethod
+    def key_names(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+
+def is_id(text: str) -> bool:
+    return ID_PATTERN.fullmatch(text) is not None and text == text.lower()
+
+
+def version_key(version: str) -> tuple[int, ...]:
+    """1.10 comes after 1.9, and 1.2 is 1.2.0."""
+    return (*map(int, version.split(".")), 0)[:3]
+
+
+def _must(test: Callable[[str], object], what: str, hint: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not test(value):
+            raise mistake(f'"{value}" is not {what}', hint)
+        return value
+
+    return AfterValidator(check)
+
+
+def _whole_number(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if not _WHOLE_NUMBER.fullmatch(value.strip()):
+        raise mistake(f'"{value}" is not a whole number of 0 or more', "write it like 16000")
+    return int(re.sub("[_,]", "", value))
+
+
+def as_list(value: Any) -> Any:
+    return [] if value is None else value if isinstance(value, list) else [value]
+
+
+def _words(value: Any) -> Any:
+    """A list, one word, or words with commas between them."""
+    words: list[Any] = []
+    for item in as_list(value):
+        words += filter(None, map(str.strip, _COMMA.split(item))) if type(item) is str else [item]
+    return words
+
+
+def _tags(words: list[str]) -> list[str]:
+    return list(dict.fromkeys(word.lower() for word in words))
+
+
+def _distinct(words: list[str]) -> list[str]:
+    seen: set[str] = set()
+    for word in words:
+        if word in seen:
+            raise mistake(f'"{word}" is listed twice', "keep one of them")
+        seen.add(word)
+    return words
+
+
+_ONE_OR_MANY = WithJsonSchema({"anyOf": [_SCALAR, {"type": "array", "items": _SCALAR}]})
+
+Text = Annotated[str, WithJsonSchema(_SCALAR)]
+Number = Annotated[
+    int,
+    BeforeValidator(_whole_number),
+    WithJsonSchema({"type": ["integer", "string"], "minimum": 0, "pattern": "^[0-9][0-9_,]*$"}),
+]
+Texts = Annotated[list[str], BeforeValidator(as_list), _ONE_OR_MANY]
+Words = Annotated[list[str], BeforeValidator(_words), _ONE_OR_MANY]
+DistinctWords = Annotated[Words, AfterValidator(_distinct)]
+Tags = Annotated[Words, AfterValidator(_tags)]
+Id = Annotated[
+    str, _must(is_id, "an id", "use dotted lower-case words with digits, - and _: sop.code-review")
+]
+Version = Annotated[
+    str,
+    _must(VERSION_PATTERN.fullmatch, "a version", "use two or three numbers: 1.0 or 1.2.3"),
+    WithJsonSchema({"type": ["string", "number"], "pattern": f"^{VERSION_PATTERN.pattern}$"}),
+]
+Name = Annotated[
+    str, _must(re.compile(NAME).fullmatch, "a name", "start with a letter; then digits, - and _")
+]
+When = dict[str, Words]

@@ -1,0 +1,249 @@
+"""Reads the files in fragments/: frontmatter, bodies, variants and slots."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from promptweld.core import limits
+from promptweld.core.contexts import match_locale
+from promptweld.core.diagnostics import Diagnostic, Place, Refusal, diagnose, has_errors
+from promptweld.core.placeholders import Template, check_placeholders, parse_template
+from promptweld.core.suggest import did_you_mean
+from promptweld.core.template import slots_in, variables_in
+from promptweld.core.text_checks import check_text, normalise_body
+from promptweld.sources.fragment_schema import Arm, Frontmatter, SlotEntry
+from promptweld.sources.front_matter import Split, split_fragment
+from promptweld.sources.settings import Settings
+from promptweld.sources.tree import FRAGMENTS, SourceTree
+from promptweld.sources.validation import validate, without
+from promptweld.sources.yaml_document import Origin
+
+
+class SourceText(NamedTuple):
+    """A body, or the text of a slot."""
+
+    text: str
+    template: Template
+    place: Place
+
+
+class SourceArm(NamedTuple):
+    id: str | None  # None where the fragment has no variants
+    own: bool  # the body of the fragment's own file
+    body: SourceText
+
+
+@dataclass(slots=True, eq=False)
+class SourceFill:
+    entry: SlotEntry
+    origin: Origin
+    text: SourceText | None
+
+
+@dataclass(slots=True)
+class FragmentFile:
+    meta: Frontmatter
+    origin: Origin
+    locale: str
+    arms: list[SourceArm] = field(default_factory=list)
+    slots: dict[str, list[SourceFill]] = field(default_factory=dict)
+    broken: bool = False  # it has an error, and is kept so that its id stays known
+
+    @property
+    def path(self) -> str:
+        return self.origin.document.file
+
+    def variables(self, arm: SourceArm) -> set[str]:
+        """Those in an arm's body, and in the texts of the slots that it uses."""
+        parts = arm.body.template.parts
+        fills = [fill.text for slot in slots_in(parts) for fill in self.slots[slot] if fill.text]
+        return {name for text in (arm.body, *fills) for name in variables_in(text.template.parts)}
+
+
+def variant_path(owner: str, path: str) -> str:
+    """The project path that an arm's `path` names."""
+    return posixpath.normpath(posixpath.join(posixpath.dirname(owner), path.replace("\\", "/")))
+
+
+def locale_in_name(path: str, locales: list[str]) -> str | None:
+    stem, dot, suffix = posixpath.splitext(posixpath.basename(path))[0].rpartition(".")
+    return match_locale(suffix, locales) if stem and dot else None
+
+
+class FragmentReader:
+    """`on_text` is handed each text as soon as it is parsed, so counting can start early."""
+
+    def __init__(
+        self, tree: SourceTree, settings: Settings, on_text: Callable[[SourceText], None]
+    ) -> None:
+        self._tree = tree
+        self._settings = settings
+        self._on_text = on_text
+        self._foreign_keys = set(settings.extra_keys) - set(Frontmatter.key_names())
+        self._variant_files: set[str] = set()
+        self._found: list[Diagnostic] = []  # in the file being read
+        self.unidentified: dict[str, str] = {}  # how each file with no usable id starts
+
+    def read_all(self, diagnostics: list[Diagnostic]) -> list[FragmentFile]:
+        paths, problems = self._tree.files(FRAGMENTS, self._settings.ignore)
+        diagnostics += problems
+        self.unidentified = {problem.place.file: "" for problem in problems}
+        read = []
+        for path in paths:
+            self._found = []
+            read.append((path, self._read(path), self._found))
+        # Only now is it known which files are variants' bodies, and so need no frontmatter.
+        unread_blocks = "\n".join(
+            start for start in self.unidentified.values() if start.lstrip().startswith("---")
+        )
+        files = []
+        for path, file, found in read:
+            named = file is None and f"{posixpath.basename(path)}" in unread_blocks
+            if path in self._variant_files or (named and found[0].code == "missing-frontmatter"):
+                self.unidentified.pop(path, None)
+                continue
+            diagnostics += found
+            if file:
+                file.broken = has_errors(found)
+                files.append(file)
+        return files
+
+    def _read(self, path: str) -> FragmentFile | None:
+        text = ""
+        try:
+            text = self._tree.read_text(path, FRAGMENTS)
+            split = split_fragment(text, path)
+        except Refusal as refusal:
+            self._found += refusal.diagnostics
+            self.unidentified[path] = text[:4000]
+            return None
+        document = split.document
+        self._found += check_text(text, path)
+        data = {k: v for k, v in document.data.items() if k not in self._foreign_keys}
+        meta, wrong = validate(Frontmatter, data, document, self._found)
+        if meta is None:
+            data = {"version": "0.0"} | without(data, wrong)
+            if "id" not in data or {"variants", "locale"} & {at[0] for at in wrong}:
+                self.unidentified[path] = text[:4000]
+                return None
+            meta = Frontmatter.model_validate(data)
+        file = FragmentFile(meta, Origin(document), self._settings.locales[0])
+        self._read_locale(file)
+        self._read_texts(file, split)
+        if any(at[0] in ("slots", "placeholders") for at in wrong):
+            self._found[:] = [found for found in self._found if found.code != "unknown-placeholder"]
+        return file
+
+    def _read_locale(self, file: FragmentFile) -> None:
+        locales, stated = self._settings.locales, file.meta.locale
+        if stated is None:
+            file.locale = locale_in_name(file.path, locales) or file.locale
+        elif declared := match_locale(stated, locales):
+            file.locale = declared
+        else:
+            file.locale = stated
+            hint = did_you_mean(stated, locales, "add it to `locales` in promptweld.yaml")
+            place = file.origin.place("locale")
+            self._report("unknown-locale", f'the locale "{stated}" is not declared', place, hint)
+
+    def _read_texts(self, file: FragmentFile, split: Split) -> None:
+        meta = file.meta
+        own = self._body(file, split.body, file.path, split.body_line)
+        file.arms = [] if meta.variants else [SourceArm(None, True, own)]
+        for position, arm in enumerate(meta.variants):
+            body = self._variant_body(file, arm, position) if arm.path else own
+            file.arms += [SourceArm(arm.id, not arm.path, body)] if body else []
+        for name, entries in meta.slots.items():
+            origins = [file.origin.inner("slots", name, at) for at in range(len(entries))]
+            file.slots[name] = [
+                SourceFill(entry, origin, self._slot_text(file, entry, origin))
+                for entry, origin in zip(entries, origins, strict=True)
+            ]
+            self._check_slot(file, name)
+
+    def _check_slot(self, file: FragmentFile, name: str) -> None:
+        place = file.origin.key_place("slots", name)
+        if name in self._settings.variables:
+            self._report(
+                "name-clash",
+                f'the slot "{name}" has the name of a variable',
+                place,
+                "rename the slot",
+            )
+        elif not has_errors(self._found) and not any(
+            name in slots_in(arm.body.template.parts) for arm in file.arms
+        ):
+            written = self._settings.placeholders.replace("name", name)
+            hint = f"write {written} in the body, or remove the slot"
+            self._report("unused-slot", f'no body uses the slot "{name}"', place, hint)
+
+    def _variant_body(self, file: FragmentFile, arm: Arm, position: int) -> SourceText | None:
+        place = file.origin.place("variants", position, "path")
+        path = variant_path(file.path, arm.path or "")
+        if not path.startswith(f"{FRAGMENTS}/") or re.match(r"[A-Za-z]:", arm.path or ""):
+            hint = "give a path from this file's folder that stays inside fragments/"
+            self._report("path-escapes", f'"{arm.path}" leads outside fragments/', place, hint)
+            return None
+        if path != file.path:
+            self._variant_files.add(path)
+        try:
+            text = self._tree.read_text(path, FRAGMENTS)
+        except Refusal as refusal:
+            (found,) = refusal.diagnostics
+            about_path = found.code in ("missing-file", "path-escapes")
+            self._found.append(found._replace(place=place) if about_path else found)
+            return None
+        self._found += check_text(text, path)
+        try:
+            has_frontmatter = bool(split_fragment(text, path).document.data)
+        except Refusal:
+            has_frontmatter = False
+        if has_frontmatter:
+            message = f"{path} has frontmatter, and a variant's file is only a body"
+            self._report("invalid-variants", message, place, "remove its frontmatter")
+            return None
+        return self._body(file, text, path, 1)
+
+    def _body(self, file: FragmentFile, raw: str, path: str, line: int) -> SourceText:
+        text, skipped = normalise_body(raw)
+        line += skipped if text else 0
+        if not text:
+            hint = "write the text, or list the file under `ignore` in promptweld.yaml"
+            self._report("empty-body", "the body is empty", Place(path, max(line - 1, 1)), hint)
+        body = self._parse(file, text, Place(path, line), list(file.meta.slots))
+        if len(slots_in(body.template.parts)) > limits.SLOT_USES:
+            message = f"this body passes the limit of {limits.SLOT_USES:,} uses of slots"
+            self._report("limit-exceeded", message, body.place, "split it into several fragments")
+        return body
+
+    def _slot_text(self, file: FragmentFile, entry: SlotEntry, origin: Origin) -> SourceText | None:
+        if entry.text is None:
+            return None
+        text, place = entry.text, origin.place("text")
+        if origin.document.style((*origin.path, "text")) in ("|", ">"):
+            text = text.strip("\n")  # the last line break belongs to YAML's syntax
+        start = len(self._found)
+        if not has_errors(self._found):  # YAML's escapes can spell what the file does not show
+            self._found += check_text(text, file.path)
+        parsed = self._parse(file, text if text.strip() else "", place, [])
+        self._found[start:] = [found._replace(place=place) for found in self._found[start:]]
+        return parsed
+
+    def _parse(self, file: FragmentFile, text: str, place: Place, slots: list[str]) -> SourceText:
+        variables = self._settings.variables
+        style = file.meta.placeholders or self._settings.placeholders
+        template = parse_template(text, style, variables, slots)
+        if template.unknown or template.in_code:
+            known = [*variables, *slots]
+            self._found += check_placeholders(template, text, known, place.file, place.line)
+        parsed = SourceText(text, template, place)
+        if not has_errors(self._found):
+            self._on_text(parsed)
+        return parsed
+
+    def _report(self, code: str, message: str, place: Place, hint: str) -> None:
+        self._found.append(diagnose(code, message, place, hint))

@@ -1,0 +1,66 @@
+"""The keys of a profile."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from promptweld.sources.fields import Id, Model, Tags, Text, Words, as_list, mistake
+from promptweld.sources.fragment_schema import Conditional
+from promptweld.sources.settings import Budget, Cache
+
+
+class Entry(Conditional):
+    use: Text | None = Field(None, description="An id, a pattern with *, or an id with $axis.")
+    tags: Tags | None = Field(None, description="Keep the fragments that have any of these.")
+    exclude: Words = Field([], description="Ids or patterns to leave out.")
+    required: bool = Field(True, description="false allows the entry to select nothing.")
+    as_: Literal["body", "index"] = Field("body", alias="as", description="index: one line each.")
+    heading: Id | None = Field(None, description="Stands only when a member of the group does.")
+    group: Entries | None = None
+
+    @classmethod
+    def as_mapping(cls, data: Any) -> Any:
+        # A filter or a condition with no value is kept, to be refused: dropped, it would match all.
+        return {"use": data} if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.use is None) == (self.group is None):
+            raise mistake("an entry needs either `use` or `group`", "write {use: sop.*, tags: [a]}")
+        if self.use is not None and self.heading:
+            raise mistake("a heading needs a `group`", "move `use` into group: […]")
+        stray = sorted({"tags", "exclude", "required", "as_"} & self.model_fields_set)
+        if self.group is not None and stray:
+            raise mistake(f"a group cannot have `{stray[0].rstrip('_')}`", "move it to its entries")
+        if "tags" in self.model_fields_set and not self.tags:
+            raise mistake("this tag filter is empty", "list tags, or remove it to take every tag")
+        return self
+
+
+Entries = Annotated[list[Entry], BeforeValidator(as_list)]
+
+
+class Example(Model):
+    user: Id
+    assistant: Id
+
+
+class Expect(Model):
+    always: Words = Field([], description="Ids or patterns that stand in every context.")
+    never: Words = Field([], description="Ids or patterns that stand in none.")
+
+
+class ProfileKeys(Model):
+    """A promptweld profile: what one role's prompt is made of."""
+
+    extends: Words = Field([], description="Bases, applied left to right.")
+    description: Text | None = None
+    budget: Budget | None = None
+    cache: Cache | None = None
+    system: dict[str, Entries] = Field({}, description="Entries by layer.")
+    user: Entries = Field([], description="The per-turn message; never cached.")
+    examples: list[Example] = Field([], description="Turns between system and user.")
+    output_schema: Text | None = Field(None, description="A JSON Schema, from the project's root.")
+    expect: Expect | None = None

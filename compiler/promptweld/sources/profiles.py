@@ -1,0 +1,173 @@
+"""Reads profiles/ and applies each profile's bases."""
+
+from __future__ import annotations
+
+import posixpath
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from promptweld.core.diagnostics import Diagnostic, Place, Refusal, diagnose
+from promptweld.core.suggest import did_you_mean
+from promptweld.sources.profile_schema import Entry, Example, ProfileKeys
+from promptweld.sources.settings import LoadedSettings
+from promptweld.sources.tree import PROFILES, SourceTree
+from promptweld.sources.validation import validate, without
+from promptweld.sources.yaml_document import Document, Origin, Path
+
+
+class ProfileFile(NamedTuple):
+    keys: ProfileKeys
+    origin: Origin
+    broken: bool
+
+
+@dataclass(slots=True)
+class Profile:
+    """A role with its bases applied. Each value is paired with where it was written."""
+
+    name: str
+    origin: Origin
+    broken: bool = False
+    description: str | None = None
+    budget: dict[str, Any] = field(default_factory=dict)
+    budget_origins: dict[str, Origin] = field(default_factory=dict)
+    cache: dict[str, Any] = field(default_factory=dict)
+    breakpoints: dict[str, Origin | None] = field(default_factory=dict)  # None: the default
+    system: dict[str, list[tuple[Entry, Origin]]] = field(default_factory=lambda: defaultdict(list))
+    user: list[tuple[Entry, Origin]] = field(default_factory=list)
+    examples: list[tuple[Example, Origin]] = field(default_factory=list)
+    output_schema: tuple[str, Origin] | None = None
+    always: list[tuple[str, Origin]] = field(default_factory=list)
+    never: list[tuple[str, Origin]] = field(default_factory=list)
+
+
+def load_profiles(
+    tree: SourceTree, settings: LoadedSettings, diagnostics: list[Diagnostic]
+) -> dict[str, Profile]:
+    paths, problems = tree.files(PROFILES)
+    diagnostics += problems
+    files: dict[str, ProfileFile] = {}
+    for path in paths:
+        name = unicodedata.normalize("NFC", posixpath.splitext(posixpath.basename(path))[0])
+        file = _read(tree, path, diagnostics)
+        if files.setdefault(name, file) is not file:
+            first = files[name].origin.place()
+            message = f'the profile "{name}" is defined by both {first.file} and {path}'
+            related = (first, "first defined here")
+            diagnostics.append(
+                diagnose("duplicate-profile", message, Place(path), "keep one", related)
+            )
+    profiles = {}
+    for name in sorted(files):
+        lineage, whole = _lineage(name, files, diagnostics)
+        if not name.startswith("_"):
+            profiles[name] = _merge(name, lineage, settings)
+            profiles[name].broken |= not whole
+    if not profiles and not problems:
+        hint = "write profiles/NAME.yaml, or run `promptweld adopt` for one that takes everything"
+        diagnostics.append(diagnose("no-profiles", "there is no profile", Place(PROFILES), hint))
+    return profiles
+
+
+def _read(tree: SourceTree, path: str, diagnostics: list[Diagnostic]) -> ProfileFile:
+    try:
+        document = Document(tree.read_text(path), path)
+    except Refusal as refusal:
+        diagnostics += refusal.diagnostics
+        return ProfileFile(ProfileKeys(), Origin(Document("", path)), True)
+    keys, wrong = validate(ProfileKeys, document.data, document, diagnostics)
+    if keys is None:
+        others = [path for path in wrong if not _disable_entry(document.data, path)]
+        keys = ProfileKeys.model_validate(without(document.data, others))
+    return ProfileFile(keys, Origin(document), bool(wrong))
+
+
+def _disable_entry(data: Any, path: Path) -> bool:
+    """Empties the entry that `path` lies in, so that its neighbours can still be checked."""
+    depth = {"system": 2, "user": 1}.get(str(path[0]) if path else "")
+    if depth is None or len(path) <= depth:
+        return False
+    for step in path[:depth]:
+        data = data[step]
+    if not isinstance(data, list):
+        return False
+    data[int(path[depth])] = {"group": []}
+    return True
+
+
+def _lineage(
+    name: str, files: dict[str, ProfileFile], diagnostics: list[Diagnostic]
+) -> tuple[list[ProfileFile], bool]:
+    """Bases first, each once; and whether all could be applied."""
+    applied: dict[str, ProfileFile] = {}
+    chain = {name: 0}  # each profile being applied, and how many of its bases are done
+    whole = True
+    while chain:
+        current = next(reversed(chain))
+        file, position = files[current], chain[current]
+        if position == len(file.keys.extends):
+            applied[current] = file
+            del chain[current]
+            continue
+        chain[current] += 1
+        base = file.keys.extends[position].removesuffix(".yaml").removesuffix(".yml")
+        place = file.origin.place("extends", position)
+        if base not in files:
+            hint = did_you_mean(base, files.keys() - {current}, f"write profiles/{base}.yaml")
+            diagnostics.append(
+                diagnose("unknown-base", f'there is no profile "{base}"', place, hint)
+            )
+            whole = False
+        elif base in chain:
+            cycle = list(chain)[list(chain).index(base) :]
+            if base == name == min(cycle):  # each member meets the cycle; one reports it
+                message = f"profiles extend each other: {' -> '.join([*cycle, base])}"
+                hint = "move what they share into a base of its own"
+                diagnostics.append(diagnose("extends-cycle", message, place, hint))
+            whole = False
+        elif base not in applied:
+            chain[base] = 0
+    return list(applied.values()), whole
+
+
+def _merge(name: str, lineage: list[ProfileFile], settings: LoadedSettings) -> Profile:
+    defaults = settings.values
+    profile = Profile(name, lineage[-1].origin, budget=dict(defaults.budget))
+    profile.cache = {"ttl": defaults.cache.ttl, "min_tokens": defaults.cache.min_tokens}
+    breakpoints: dict[str, Origin | None] | None = None
+    for keys, origin, broken in lineage:
+        profile.broken |= broken
+        profile.description = keys.description or profile.description
+        for key in keys.budget.model_fields_set if keys.budget else ():
+            profile.budget[key] = getattr(keys.budget, key)
+            profile.budget_origins[key] = origin.inner("budget", key)
+        for key in keys.cache.model_fields_set - {"after"} if keys.cache else ():
+            profile.cache[key] = getattr(keys.cache, key)
+        if keys.cache and "after" in keys.cache.model_fields_set:
+            breakpoints = (breakpoints or {}) | dict(
+                _paired(keys.cache.after, origin, "cache", "after")
+            )
+        for layer, entries in keys.system.items():
+            profile.system[layer] += _paired(entries, origin, "system", layer)
+        profile.user += _paired(keys.user, origin, "user")
+        profile.examples += _paired(keys.examples, origin, "examples")
+        if keys.output_schema:
+            profile.output_schema = keys.output_schema, origin.inner("output_schema")
+        if keys.expect:
+            profile.always += _paired(keys.expect.always, origin, "expect", "always")
+            profile.never += _paired(keys.expect.never, origin, "expect", "never")
+    if breakpoints is not None:
+        profile.breakpoints = breakpoints
+    elif "after" in defaults.cache.model_fields_set:
+        profile.breakpoints = dict(_paired(defaults.cache.after, settings.origin, "cache", "after"))
+    else:
+        profile.breakpoints = {
+            layer: None for layer in defaults.cache.after if layer in defaults.layers
+        }
+    return profile
+
+
+def _paired(values: list[Any], origin: Origin, *path: str) -> list[tuple[Any, Origin]]:
+    return [(value, origin.inner(*path, position)) for position, value in enumerate(values)]

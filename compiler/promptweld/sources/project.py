@@ -1,0 +1,78 @@
+"""All of a project's sources, read and checked as far as each can be on its own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from promptweld.core.diagnostics import Diagnostic, Refusal
+from promptweld.sources.families import Family, link_families
+from promptweld.sources.fragments import FragmentReader, SourceText
+from promptweld.sources.json_schemas import check_rules, read_output_schema
+from promptweld.sources.profiles import Profile, load_profiles
+from promptweld.sources.settings import LoadedSettings, Settings, load_settings
+from promptweld.sources.tree import SourceTree
+
+# What would be reported only because a wrong key of the settings was read as its default.
+_FOLLOWS_FROM = {
+    "context": {"unknown-axis", "unknown-value", "unknown-fragment", "empty-selection"},
+    "variables": {"unknown-placeholder", "unknown-value", "missing-placeholder"},
+    "placeholders": {"unknown-placeholder", "unused-slot", "missing-placeholder"},
+    "locales": {"unknown-locale", "duplicate-id", "orphan-translation"},
+    "layers": {"unknown-layer"},
+    "tags": {"unknown-tag"},
+    "ignore": {"missing-frontmatter", "empty-body"},
+    "extra_keys": {"unknown-key"},
+}
+
+
+@dataclass(slots=True)
+class Sources:
+    settings: LoadedSettings
+    families: dict[str, Family]
+    profiles: dict[str, Profile]
+    output_schemas: dict[str, dict[str, Any]]  # by the path as it was written
+    unidentified: dict[str, str]  # how each fragment file with no usable id starts
+    diagnostics: list[Diagnostic]
+
+    def may_be_unread(self, id: str) -> bool:
+        """Whether a file that could not be read might be this fragment."""
+        word = id.rpartition(".")[2]
+        return any(
+            word in path.lower() or id in start.lower() or not start
+            for path, start in self.unidentified.items()
+        )
+
+    def is_follow_on(self, diagnostic: Diagnostic) -> bool:
+        if diagnostic.place.file == self.settings.origin.document.file:
+            return diagnostic.code == "unknown-layer" and "layers" in self.settings.doubtful
+        return any(diagnostic.code in _FOLLOWS_FROM.get(key, ()) for key in self.settings.doubtful)
+
+
+def load_sources(
+    tree: SourceTree, on_text: Callable[[Settings, SourceText], None] | None = None
+) -> Sources:
+    """`on_text` is handed the settings and each text, as soon as it is parsed."""
+    diagnostics: list[Diagnostic] = []
+    settings = load_settings(tree, diagnostics)
+    values = settings.values
+    reader = FragmentReader(tree, values, lambda text: on_text(values, text) if on_text else None)
+    found: list[Diagnostic] = []
+    families = link_families(reader.read_all(diagnostics), values, found)
+    diagnostics += check_rules(settings, families)
+    profiles = load_profiles(tree, settings, diagnostics)
+    sources = Sources(settings, families, profiles, {}, reader.unidentified, diagnostics)
+    orphans = {f.source.path for f in families.values() if sources.may_be_unread(f.id)}
+    diagnostics += [
+        d for d in found if d.code != "orphan-translation" or d.place.file not in orphans
+    ]
+    for profile in profiles.values():
+        if profile.output_schema and profile.output_schema[0] not in sources.output_schemas:
+            try:
+                schema = read_output_schema(tree, *profile.output_schema)
+                sources.output_schemas[profile.output_schema[0]] = schema
+            except Refusal as refusal:
+                diagnostics += refusal.diagnostics
+                profile.broken = True
+    return sources

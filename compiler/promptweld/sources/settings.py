@@ -1,0 +1,153 @@
+"""promptweld.yaml."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from promptweld.core import limits
+from promptweld.core.contexts import GIVEN
+from promptweld.core.diagnostics import Diagnostic, Refusal, diagnose
+from promptweld.core.suggest import did_you_mean
+from promptweld.core.text_checks import check_text
+from promptweld.sources.fields import DistinctWords, Model, Name, Number, Tags, Text, Texts, mistake
+from promptweld.sources.tree import SETTINGS_FILES, SourceTree
+from promptweld.sources.validation import validate, without
+from promptweld.sources.yaml_document import Document, Origin
+
+
+class Budget(Model):
+    warn: Number = Field(8000, description="Warn if any prompt can be longer, in tokens.")
+    error: Number = Field(16000, description="Fail if any prompt can be longer, in tokens.")
+    reserve: Number = Field(1000, description="Tokens shared by variables with no reserve.")
+    enforce: bool = Field(True, description="false only warns, also at run time.")
+
+
+class Cache(Model):
+    after: DistinctWords = Field(["department"], description="The layers that end a cached prefix.")
+    ttl: Literal["5m", "1h"] = "5m"
+    min_tokens: Number = Field(1024, description="The shortest prefix that your model caches.")
+
+
+class Axis(Model):
+    one_of: DistinctWords | None = Field(None, description="The caller gives exactly one.")
+    any_of: DistinctWords | None = Field(None, description="The caller gives any subset.")
+    default: Text | None = None
+    optional: bool = Field(False, description="It may be left out, and then has no value.")
+    description: Text | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        values = self.one_of or self.any_of
+        if not values or (self.one_of is not None and self.any_of is not None):
+            raise mistake("an axis needs either one_of or any_of", "write {one_of: [a, b]}")
+        if len(values) > limits.AXIS_VALUES:
+            message = f"this axis passes the limit of {limits.AXIS_VALUES:,} values"
+            raise mistake(message, "pass such data as a variable", "limit-exceeded")
+        if self.default is None:
+            return self
+        if self.any_of or self.optional:
+            kind = "any_of" if self.any_of else "optional"
+            raise mistake(f"an {kind} axis has no value when it is left out", "remove `default`")
+        if self.default not in values:
+            message = f'the default "{self.default}" is not one of the values'
+            raise mistake(message, did_you_mean(self.default, values), "unknown-value")
+        return self
+
+    def declaration(self) -> dict[str, Any]:
+        if self.any_of:
+            return {"any_of": self.any_of}
+        return {"one_of": self.one_of, "default": self.default, "optional": self.optional}
+
+
+class VariableSettings(Model):
+    reserve: Number | None = Field(None, description="Tokens held for each occurrence.")
+    stable: bool = Field(False, description="It may stand in a cached prefix.")
+    default: Text | Texts | None = None
+    description: Text | None = None
+    list: Literal["numbered", "bullets"] | None = Field(None, description="It takes a list.")
+    item_chars: Number | None = Field(None, description="Each item is cut to this length.")
+
+    @field_validator("default", mode="plain", json_schema_input_type=Texts)
+    @classmethod
+    def _text_or_texts(cls, value: Any) -> Any:
+        if not all(isinstance(item, str) for item in ([value] if type(value) is dict else value)):
+            raise mistake("a default is text, or a list of texts", "put it in quotes")
+        return value
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.item_chars is not None and not (self.list and self.item_chars):
+            raise mistake("item_chars needs a list, and at least 1", "add `list: bullets`")
+        if self.default is not None and isinstance(self.default, str) == bool(self.list):
+            raise mistake("the default is a list if, and only if, `list` is set", "change one")
+        return self
+
+    def declaration(self) -> dict[str, Any]:
+        keys = ("reserve", "stable", "default", "list", "item_chars")
+        return {key: getattr(self, key) for key in keys}
+
+
+class Settings(Model):
+    """A promptweld project's settings. Every key is optional."""
+
+    tokenizer: Literal["o200k_base", "cl100k_base"] = "o200k_base"
+    locales: DistinctWords = Field(["en"], description="The first is the default and the fallback.")
+    budget: Budget = Field(default_factory=Budget.model_construct)
+    layers: DistinctWords = Field(
+        ["core", "role", "department", "sops", "connectors", "skills"],
+        description="The order of the system message, most stable first.",
+    )
+    cache: Cache = Field(default_factory=Cache.model_construct)
+    context: dict[Name, Axis] = Field({}, description="The axes that callers supply.")
+    placeholders: Literal["%name%", "{{name}}"] = "%name%"
+    variables: dict[Name, VariableSettings] = {}
+    tags: Tags | None = Field(None, description="When given, any other tag is an error.")
+    filter_by_tags: bool = Field(True, description="false lets tag filters match everything.")
+    extra_keys: Texts = Field([], description="Frontmatter keys that belong to other tools.")
+    ignore: Texts = Field([], description="Patterns of paths in fragments/ to pass over.")
+    rules: dict[str, dict[str, Any]] = Field({}, description="JSON Schemas by id pattern.")
+
+    @field_validator("locales", "layers")
+    @classmethod
+    def _not_empty(cls, value: list[str]) -> list[str]:
+        if not value:
+            raise mistake("this list is empty", "name at least one, or remove the key")
+        return value
+
+
+class LoadedSettings(NamedTuple):
+    values: Settings
+    origin: Origin
+    doubtful: frozenset[str]  # keys that were wrong, so their defaults stand in
+
+
+def load_settings(tree: SourceTree, diagnostics: list[Diagnostic]) -> LoadedSettings:
+    found = [name for name in SETTINGS_FILES if tree.exists(name)]
+    document = Document("", SETTINGS_FILES[0])
+    try:
+        if len(found) > 1:
+            message = f"there is both a {found[0]} and a {found[1]}"
+            raise Refusal(diagnose("invalid-value", message, document.place(), "keep one"))
+        if found:
+            document = Document(tree.read_text(found[0]), found[0])
+    except Refusal as refusal:
+        diagnostics += refusal.diagnostics
+        return LoadedSettings(Settings(), Origin(document), frozenset(Settings.key_names()))
+    diagnostics += check_text(document.text, document.file)
+    settings, wrong = validate(Settings, document.data, document, diagnostics)
+    doubtful = {str(path[0]) for path in wrong if path} if () not in wrong else Settings.key_names()
+    settings = settings or Settings.model_validate(without(document.data, wrong))
+    origin = Origin(document)
+    for key, names in (("context", settings.context), ("variables", settings.variables)):
+        for name in names:
+            place = origin.key_place(key, name)
+            if name == GIVEN:
+                message = f'"{GIVEN}" is a built-in axis'
+                diagnostics.append(diagnose("name-clash", message, place, "choose another name"))
+            elif key == "variables" and name in settings.context:
+                message = f'"{name}" is both a variable and an axis'
+                axis = (origin.key_place("context", name), "the axis")
+                diagnostics.append(diagnose("name-clash", message, place, "rename one", axis))
+    return LoadedSettings(settings, origin, frozenset(doubtful))

@@ -1,0 +1,39 @@
+import os
+import socket
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support import Project
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache_and_loopback_only(tmp_path_factory):
+    """Tests leave the user's cache alone, and cannot look up a host beyond this machine."""
+    resolve = socket.getaddrinfo
+
+    def loopback_only(host, *args, **kwargs):
+        if host and os.fsdecode(host) not in ("localhost", "127.0.0.1", "::1"):
+            raise socket.gaierror(f"tests stay on loopback, and {host!r} is not")
+        return resolve(host, *args, **kwargs)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PROMPTWELD_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setattr(socket, "getaddrinfo", loopback_only)
+        for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "NO_COLOR", "TIKTOKEN_CACHE_DIR"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project")

@@ -1,0 +1,81 @@
+"""Runs the examples of each page, top to bottom, in a scratch folder.
+
+A `console` block is run, and each command's output is compared; "..." stands for any text.
+A `python` block is executed, in one namespace a page. A comment above a block changes that:
+`<!-- file: PATH -->` writes the block to a file, `<!-- same as: PATH -->` compares it with a file
+of the repository, and `<!-- not run: WHY -->` passes over it. `<!-- setup: example -->` copies
+the example project into the folder and builds it.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import REPOSITORY
+
+from promptweld.project import build_project
+
+PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
+BLOCK = re.compile(
+    r"^<!-- setup: example -->$"
+    r"|^(?:<!-- (file|same as|not run): ([^\n]*?) -->\n+)?(`{3,})(\w*)[^\n]*\n(.*?)^\3$",
+    re.MULTILINE | re.DOTALL,
+)
+
+
+def matches(expected, actual):
+    pieces = [re.escape(piece.strip()) for piece in expected.split("...")]
+    actual = "\n".join(line.rstrip() for line in actual.strip().split("\n"))
+    return re.fullmatch(".*?".join(pieces), actual, re.DOTALL)
+
+
+def run_console(block):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for command, expected in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block, re.M):
+        done = subprocess.run(
+            ["bash", "-c", command],
+            env={**os.environ, "PATH": path},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        )
+        assert matches(expected, done.stdout), f"$ {command}\n{done.stdout}"
+        assert done.returncode == 0 or re.search("error|failed", expected), command
+
+
+def copy_example():
+    for name in ("fragments", "profiles", "schemas"):
+        shutil.copytree(REPOSITORY / name, name)
+    shutil.copy(REPOSITORY / "promptweld.yaml", ".")
+    assert build_project(".").ok
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run_as_written(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {}
+    for block in BLOCK.finditer(page.read_text("utf-8")):
+        directive, argument, _, language, text = block.groups()
+        if text is None:
+            copy_example()
+        elif directive == "file":
+            Path(argument).parent.mkdir(parents=True, exist_ok=True)
+            Path(argument).write_text(text, "utf-8")
+        elif directive == "same as":
+            assert matches(text, (REPOSITORY / argument).read_text("utf-8")), argument
+        elif directive is None and language == "console":
+            run_console(text)
+        elif directive is None and language == "python":
+            exec(compile(text, page.name, "exec"), namespace)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    prose = BLOCK.sub("", page.read_text("utf-8"))
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
