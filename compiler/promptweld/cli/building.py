@@ -18,12 +18,12 @@ from promptweld.cli.common import (
 if TYPE_CHECKING:
     from promptweld.project import BuildResult
 
-_strict_option = click.option("--strict", is_flag=True, help="Fail on warnings too.")
+strict_option = click.option("--strict", is_flag=True, help="Fail on warnings too.")
 
 
 @click.command()
 @click.option("--out", metavar="DIR", default="build", help="Where to write.  [default: build]")
-@_strict_option
+@strict_option
 @tag_filter_option
 @format_option()
 def build(out: str, strict: bool, tag_filter: bool, output_format: str) -> None:
@@ -39,7 +39,7 @@ def build(out: str, strict: bool, tag_filter: bool, output_format: str) -> None:
 
 
 @click.command()
-@_strict_option
+@strict_option
 @tag_filter_option
 @format_option()
 def check(strict: bool, tag_filter: bool, output_format: str) -> None:

@@ -30,3 +30,7 @@ def count_words(digits: str) -> str:
     if len(digits) <= 9:
         return f"{int(digits):,}"
     return f"{digits[0]}.{digits[1]}e{len(digits) - 1}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

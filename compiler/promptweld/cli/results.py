@@ -1,0 +1,43 @@
+"""Where the commands that review and release a project put their results."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import click
+
+from promptweld.cli.common import F, echo_json
+from promptweld.core.errors import PromptError, SetupError
+
+
+def output_option(help: str) -> Callable[[F], F]:
+    path = click.Path(dir_okay=False, readable=False)
+    return click.option("-o", "--output", metavar="FILE", type=path, required=True, help=help)
+
+
+def write_output(path: str, data: bytes) -> None:
+    from promptweld.project.atomic import write_atomically
+
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device stays one
+            with open(path, "wb") as file:
+                file.write(data)
+            return
+        target = os.path.realpath(path)
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        write_atomically(target, data)
+    except OSError as error:
+        raise SetupError(f"cannot write {path}: {error.strerror}") from None
+
+
+@contextmanager
+def failing_in_json(output_format: str) -> Iterator[None]:
+    """`--format json` gives a document also when the command cannot do its work."""
+    try:
+        yield
+    except PromptError as error:
+        if output_format == "json":
+            echo_json({"ok": False, "error": str(error), "diagnostics": []})
+        raise
