@@ -42,6 +42,12 @@ class ContextSpace:
         self._add(GIVEN, declared["variables"])
         self._add(UNSET, declared["variables"])
         self.width = len(self._names)
+        # A valid context: the defaults, and the first value of each axis that must be given.
+        self.example = self.defaults
+        for axis, bit in self.no_value.items():
+            if not bit & self.exclusive[axis]:
+                self.example ^= bit | next(iter(self.bits[axis].values()))
+        self.exclusive_bits = sum(self.exclusive.values())
 
     def _add(self, axis: str, values: Iterable[str]) -> int:
         start = len(self._names)
@@ -83,7 +89,7 @@ class ContextSpace:
         total = 1
         for unknown in self.unknowns(bits):
             seen = unknown & bits
-            is_switch = unknown.bit_count() == 1 and not unknown & self.defaults
+            is_switch = not unknown & self.exclusive_bits
             total *= seen.bit_count() + (is_switch or seen != unknown)
         return total
 

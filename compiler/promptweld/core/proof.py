@@ -31,8 +31,8 @@ from promptweld.core.wording import Overriding, Wording
 
 MOST, LEAST = 1, -1
 
-_TOLERANCE = 1
-_ROUNDS = 24
+# Tokens by which a bound may stay above the count, round by round. Most end exact in the first two.
+_TOLERANCES = (0, 0, *[2] * 24)
 _MOST_CASES = 16
 _EDGE = Way(ALWAYS, 0, 0, "", "", at_cut=True, anchored=True)
 
@@ -115,13 +115,13 @@ class _Sum:
         terms = self._terms(sign)
         bound, context = maximise(terms, space)
         refined: set[tuple[int, Way]] = set()
-        for _ in range(_ROUNDS):
+        for tolerance in _TOLERANCES:
             slack = {
                 (at, way): self._slack(at, way, later, next_way, sign)
                 for (at, way), (later, next_way) in pairwise(self._standing(context))
                 if (at, way) not in refined
             }
-            if sum(slack.values()) <= _TOLERANCE and min(slack.values(), default=0) >= 0:
+            if sum(slack.values()) <= tolerance and min(slack.values(), default=0) >= 0:
                 break
             for at, way in (joint for joint, tokens in slack.items() if tokens):
                 refined.add((at, way))

@@ -55,21 +55,20 @@ def maximise(terms: Terms, space: ContextSpace) -> tuple[int, int]:
 
 def witness(condition: Condition, space: ContextSpace) -> int | None:
     """A context in which the condition holds, if there is one."""
-    if holds(condition, space.defaults):
-        return space.defaults
+    if holds(condition, space.example):
+        return space.example
     found, context = maximise({condition: 1}, space)
     return context if found else None
 
 
 def _set_one_sided_switches(terms: Terms, space: ContextSpace) -> tuple[int, Terms]:
-    context = space.defaults
-    exclusive = sum(space.exclusive.values())
+    context = space.example
     while True:
         terms = {when: w for when, w in terms.items() if w and when not in (NEVER, ALWAYS)}
         sides = [0, 0]  # the bits that can hurt, and those that can help
         for when, weight in terms.items():
             _note_sides(when, weight > 0, sides)
-        decided = (sides[0] ^ sides[1]) & ~exclusive
+        decided = (sides[0] ^ sides[1]) & ~space.exclusive_bits
         if not decided:
             return context, terms
         context |= decided & sides[1]
@@ -97,7 +96,7 @@ class _Problem:
         for when in terms:
             self._mentioned |= bits_of(when)
         self._first_gate = 1 << max(space.width, self._mentioned.bit_length())
-        self._exclusive = sum(space.exclusive.values())
+        self._exclusive = space.exclusive_bits
         self._gates: dict[Condition, int] = {}
         self._narrowed: dict[Condition, Condition] = {}
         self._domains: dict[int, list[int]] = {}  # by the position of the unknown's top bit
@@ -147,8 +146,8 @@ class _Problem:
             return [0, unknown]
         # One value stands for all that no condition tells apart. On a tie the default wins.
         others = unknown & ~self._mentioned
-        values = unknown & self._mentioned | (others & self._space.defaults or others & -others)
-        return sorted(each_bit(values), key=lambda bit: not bit & self._space.defaults)
+        values = unknown & self._mentioned | (others & self._space.example or others & -others)
+        return sorted(each_bit(values), key=lambda bit: not bit & self._space.example)
 
     def _narrow(self, condition: Condition) -> Condition:
         """The same condition over at most two unknowns, by way of gates."""
