@@ -52,6 +52,7 @@ _ERRORS = {
     "tangled-conditions": "The conditions are too entangled to prove a budget.",
     "version-not-raised": "A fragment's text changed and its version did not rise.",
     "forbidden-placeholder": "An override uses a placeholder that its default does not.",
+    "not-overridable": "An override names a fragment that the build does not let tenants edit.",
 }
 
 _WARNINGS = {
@@ -68,6 +69,7 @@ _WARNINGS = {
     "short-prefix": "A cached prefix is too short for providers to cache.",
     "variant-in-prefix": "An A/B variant splits a cached prefix.",
     "strict-schema": "A provider's strict mode would refuse the output schema.",
+    "omitted-placeholder": "An override leaves out a placeholder, so its data is not sent.",
 }
 
 CODES = {code: Code("error", summary) for code, summary in _ERRORS.items()} | {
