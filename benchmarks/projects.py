@@ -32,7 +32,7 @@ SHAPES = {
 
 
 def vocabulary(chinese: bool = False) -> list[str]:
-    """The example's words, as often as it uses them, so that text splits into tokens as prose does."""
+    """The example's words, as often as it uses them, so that text counts as prose does."""
     text = " ".join(p.read_text("utf-8") for p in sorted(REPOSITORY.glob("fragments/**/*.md")))
     return re.findall("[\u4e00-\u9fff]{1,3}" if chinese else r"\b[a-z]+\b", text)
 
@@ -48,7 +48,7 @@ def prose(rng: random.Random, words: list[str], length: int, space: str = " ") -
 
 
 def write_project(shape: Shape, root: Path, seed: int = 1) -> None:
-    """All profiles share core.*, a mode and connectors; each has a team's fragments and another's."""
+    """All profiles share core.*, a mode and connectors; each adds two teams' fragments."""
     rng, words = random.Random(seed), vocabulary(shape.chinese)
 
     def write(path: str, text: str) -> None:
@@ -100,7 +100,8 @@ def write_project(shape: Shape, root: Path, seed: int = 1) -> None:
         write(
             f"profiles/role{number}.yaml",
             f"extends: _base\nsystem:\n  department: [team{number}.*]\n  sops:\n"
-            f"    - {{use: team{other}.*, tags: [{tags}], when: {{mode: plan}}, required: false}}\n",
+            f"    - {{use: team{other}.*, tags: [{tags}], when: {{mode: plan}},"
+            " required: false}\n",
         )
 
 

@@ -1,6 +1,7 @@
 """Draws small projects that use every way to choose text, with text that is awkward to count."""
 
 from hypothesis import strategies as st
+
 from reference import LAYERS
 
 WORDS = [

@@ -15,9 +15,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import REPOSITORY
 
 from promptweld.project import build_project
+from support import REPOSITORY
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
 BLOCK = re.compile(

@@ -5,8 +5,9 @@ import re
 from tempfile import TemporaryDirectory
 
 import pytest
-from generated import projects
 from hypothesis import given, settings
+
+from generated import projects
 from reference import Reference, every_context, write_sources
 from support import Project, count, count_prompt
 

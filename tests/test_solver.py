@@ -3,14 +3,14 @@ from itertools import product
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reference import subsets
-from support import plain_tiktoken
 
 from promptweld.core.conditions import ALWAYS, all_of, any_of, holds, negate
 from promptweld.core.contexts import ContextSpace
 from promptweld.core.solver import maximise
 from promptweld.core.tokens import SPLIT_PATTERNS, VOCABULARY_BYTES
 from promptweld.project.vocabulary import local_vocabulary
+from reference import subsets
+from support import plain_tiktoken
 
 SPACE = ContextSpace(
     {
