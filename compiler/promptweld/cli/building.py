@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import json
+import os
 import sys
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,6 +17,7 @@ from promptweld.cli.common import (
     showing_progress,
     tag_filter_option,
 )
+from promptweld.core.errors import SetupError
 
 if TYPE_CHECKING:
     from promptweld.project import BuildResult
@@ -24,46 +28,149 @@ strict_option = click.option("--strict", is_flag=True, help="Fail on warnings to
 @click.command()
 @click.option("--out", metavar="DIR", default="build", help="Where to write.  [default: build]")
 @strict_option
+@click.option("--watch", is_flag=True, help="Build again on every save, until Ctrl-C.")
 @tag_filter_option
 @format_option()
-def build(out: str, strict: bool, tag_filter: bool, output_format: str) -> None:
+def build(out: str, strict: bool, watch: bool, tag_filter: bool, output_format: str) -> None:
     """Compile every profile, prove its budget and write the bundles."""
     from promptweld.project import build_project
 
-    with showing_progress() as progress:
-        result = build_project(
-            ".", out, tag_filter=tag_filter, strict=strict, parallel=True, progress=progress
-        )
-    echo_result(result, output_format, f"built {out}" if result.ok else "nothing was written")
+    def run() -> BuildResult:
+        # A watcher counts in its own process, where the vocabulary stays loaded.
+        with showing_progress() as progress:
+            return build_project(
+                ".",
+                out,
+                tag_filter=tag_filter,
+                strict=strict,
+                parallel=not watch,
+                progress=progress,
+            )
+
+    if watch:
+        _watch(run, out, output_format)
+        return
+    result = run()
+    echo_result(result, output_format, _build_outcome(result, out))
     sys.exit(not result.ok)
+
+
+def _build_outcome(result: BuildResult, out: str) -> str:
+    return f"built {out}" if result.ok else "nothing was written"
+
+
+def _watch(run: Callable[[], BuildResult], out: str, output_format: str) -> None:
+    from contextlib import suppress
+
+    from promptweld.cli.results import failure_json
+    from promptweld.project.compiling import open_project
+    from promptweld.project.watching import watch_builds
+
+    open_project(".")
+    with suppress(KeyboardInterrupt):
+        for result in watch_builds(".", out, run):
+            if output_format == "json":
+                document = (
+                    failure_json(result) if isinstance(result, SetupError) else _result_json(result)
+                )
+                click.echo(json.dumps(document, ensure_ascii=False))  # a line for each build
+            elif isinstance(result, SetupError):
+                click.echo(f"error: {result}", err=True)
+            else:
+                echo_result(result, output_format, _build_outcome(result, out))
+            click.echo("watching for changes; Ctrl-C stops\n", err=True)
 
 
 @click.command()
 @strict_option
+@click.option(
+    "--against",
+    "base",
+    metavar="BASE",
+    help="A git ref, a build folder or a zip. Text that changed since needs a higher version.",
+)
 @tag_filter_option
-@format_option()
-def check(strict: bool, tag_filter: bool, output_format: str) -> None:
+@format_option("github", "sarif", "gitlab")
+def check(strict: bool, base: str | None, tag_filter: bool, output_format: str) -> None:
     """Do all that `build` does, without writing."""
+    from promptweld.cli.results import failing_in_json
     from promptweld.project import check_project
 
-    with showing_progress() as progress:
-        result = check_project(
-            ".", tag_filter=tag_filter, strict=strict, parallel=True, progress=progress
-        )
-    echo_result(result, output_format, "check passed" if result.ok else "check failed")
+    with failing_in_json(output_format):
+        if base is not None:
+            result = _check_against(base, strict, tag_filter)
+        else:
+            with showing_progress() as progress:
+                result = check_project(
+                    ".", tag_filter=tag_filter, strict=strict, parallel=True, progress=progress
+                )
+    outcome = "check passed" if result.ok else "check failed"
+    if output_format in ("text", "json"):
+        echo_result(result, output_format, outcome)
+    else:
+        _echo_for_ci(result, output_format, outcome)
     sys.exit(not result.ok)
+
+
+def _check_against(base: str, strict: bool, tag_filter: bool) -> BuildResult:
+    from promptweld.core.diagnostics import in_order
+    from promptweld.project.baseline import find_baseline
+    from promptweld.project.building import result_of
+    from promptweld.project.compiling import compile_project
+    from promptweld.project.versions import check_versions
+
+    baseline = find_baseline(".", base)
+    with showing_progress() as progress:
+        assembly = compile_project(".", tag_filter=tag_filter, parallel=True, progress=progress)
+    unraised = check_versions(assembly, baseline.editions(), baseline.name)
+    if baseline.note:
+        click.echo(f"note: {baseline.note}", err=True)
+    diagnostics = in_order([*assembly.diagnostics, *unraised])
+    return result_of(assembly._replace(diagnostics=diagnostics), strict)
+
+
+def _echo_for_ci(result: BuildResult, output_format: str, outcome: str) -> None:
+    from promptweld.reporting import ci_formats
+
+    prefix = ci_formats.repository_prefix(".")
+    if output_format != "github":
+        document = ci_formats.sarif_log if output_format == "sarif" else ci_formats.gitlab_report
+        echo_json(document(result.diagnostics, prefix))
+        echo_diagnostics(result.diagnostics)  # the document goes to a file, and this to the log
+        click.echo(_last_line(result, outcome), err=True)
+        return
+    for annotation in ci_formats.github_annotations(result.diagnostics, prefix):
+        click.echo(annotation)
+    click.echo(_last_line(result, outcome))
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with open(path, "a", encoding="utf-8") as file:
+                file.write(ci_formats.job_summary(result, _with_tally(result, outcome), prefix))
+        except OSError as error:
+            click.echo(f"note: cannot write the job summary: {error.strerror}", err=True)
 
 
 def echo_result(result: BuildResult, output_format: str, outcome: str) -> None:
     if output_format == "json":
-        diagnostics = [diagnostic.to_json() for diagnostic in result.diagnostics]
-        echo_json(result._asdict() | {"diagnostics": diagnostics})
+        echo_json(_result_json(result))
         return
     from promptweld.reporting.summary import summary_table
-    from promptweld.reporting.terminal import tally
 
     echo_diagnostics(result.diagnostics)
     if result.profiles and result.digest:
         click.echo(summary_table(result.profiles) + "\n")
-    found = f" ({tally(result.diagnostics)})" if result.diagnostics else ""
-    click.echo(f"{outcome}{found}: {result.digest}" if result.ok else f"{outcome}{found}")
+    click.echo(_last_line(result, outcome))
+
+
+def _result_json(result: BuildResult) -> dict[str, Any]:
+    return result._asdict() | {"diagnostics": [found.to_json() for found in result.diagnostics]}
+
+
+def _with_tally(result: BuildResult, outcome: str) -> str:
+    from promptweld.reporting.terminal import tally
+
+    return f"{outcome} ({tally(result.diagnostics)})" if result.diagnostics else outcome
+
+
+def _last_line(result: BuildResult, outcome: str) -> str:
+    return _with_tally(result, outcome) + (f": {result.digest}" if result.ok else "")

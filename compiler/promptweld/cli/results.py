@@ -1,10 +1,11 @@
-"""Where the commands that review and release a project put their results."""
+"""Results that go to a file, and failures that go to a program."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import click
 
@@ -32,6 +33,10 @@ def write_output(path: str, data: bytes) -> None:
         raise SetupError(f"cannot write {path}: {error.strerror}") from None
 
 
+def failure_json(error: PromptError) -> dict[str, Any]:
+    return {"ok": False, "error": str(error), "diagnostics": []}
+
+
 @contextmanager
 def failing_in_json(output_format: str) -> Iterator[None]:
     """`--format json` gives a document also when the command cannot do its work."""
@@ -39,5 +44,5 @@ def failing_in_json(output_format: str) -> Iterator[None]:
         yield
     except PromptError as error:
         if output_format == "json":
-            echo_json({"ok": False, "error": str(error), "diagnostics": []})
+            echo_json(failure_json(error))
         raise

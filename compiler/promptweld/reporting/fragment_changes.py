@@ -1,0 +1,91 @@
+"""How one fragment differs between two builds, whichever profiles hold it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from difflib import unified_diff
+from typing import Any, NamedTuple
+
+from promptweld.core.bundle import Bundle, Fill
+from promptweld.core.conditions import ALWAYS
+from promptweld.core.describe import condition_words
+from promptweld.core.placeholders import as_written
+
+_CONTEXT_LINES = 2
+
+
+class _Text(NamedTuple):
+    version: str
+    text: str
+    variant: str | None = None
+    tokens: int | None = None
+
+
+class Snapshot(NamedTuple):
+    texts: dict[tuple[str, str], _Text]  # by locale and part
+    facts: dict[str, Any]
+
+
+def snapshot(bundle: Bundle, id: str) -> Snapshot:
+    fragment, style = bundle.fragments[id], bundle.header["placeholders"]
+    texts = {}
+    facts = {"weights": bundle.header["experiments"].get(id), "overridable": fragment.overridable}
+    for locale, bodies in fragment.bodies.items():
+        version = facts[f"version ({locale})"] = bodies[0].facts["version"]
+        for body in bodies:
+            variant = body.facts["variant"]
+            # A file's own body is the same part before, during and after an experiment.
+            part = "body" if body.facts.get("own", variant is None) else f"variant {variant}"
+            written = body.facts.get("source") or as_written(body.parts, style)
+            texts[locale, part] = _Text(version, written, variant, body.facts["tokens"])
+        for name, fills in bodies[0].slots.items():
+            entries = "\n".join(_fill_words(bundle, fill) for fill in fills)
+            texts[locale, f"slot {name}"] = _Text(version, entries)
+        if line := fragment.index_lines.get(locale):
+            written = as_written(line.parts, style)
+            texts[locale, "index line"] = _Text(version, written, None, line.facts["tokens"])
+    return Snapshot(texts, facts)
+
+
+def _fill_words(bundle: Bundle, fill: Fill) -> str:
+    when = f"when {condition_words(bundle.space.encode(fill.when))}"
+    text = f"use {fill.use}" if fill.use else as_written(fill.parts, bundle.header["placeholders"])
+    return f"[{'otherwise' if fill.when == ALWAYS else when}] {text}"
+
+
+def fragment_change(id: str, old: Snapshot | None, new: Snapshot | None) -> dict[str, Any] | None:
+    """None if nothing changed."""
+    if old == new:
+        return None
+    before, after = old or Snapshot({}, {}), new or Snapshot({}, {})
+    return {
+        "id": id,
+        "change": "changed" if old and new else "added" if new else "removed",
+        "version": {"before": _version(before), "after": _version(after)},
+        "settings": [
+            {"name": name, "before": before.facts[name], "after": value}
+            for name, value in after.facts.items()
+            if before.facts.get(name, value) != value
+        ],
+        "texts": list(_text_changes(before, after)),
+    }
+
+
+def _version(fragment: Snapshot) -> str | None:
+    return next((text.version for text in fragment.texts.values()), None)
+
+
+def _text_changes(before: Snapshot, after: Snapshot) -> Iterator[dict[str, Any]]:
+    for locale, part in after.texts | before.texts:
+        old, new = before.texts.get((locale, part)), after.texts.get((locale, part))
+        if old and new and old.text == new.text:
+            continue
+        was, now = (text.text.split("\n") if text else [] for text in (old, new))
+        yield {
+            "locale": locale,
+            "part": part,
+            "variant": next(text.variant for text in (new, old) if text),
+            "version": {"before": old and old.version, "after": new and new.version},
+            "tokens": {"before": old and old.tokens, "after": new and new.tokens},
+            "diff": "\n".join(list(unified_diff(was, now, n=_CONTEXT_LINES, lineterm=""))[2:]),
+        }
