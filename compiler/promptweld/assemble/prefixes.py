@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import product
+from decimal import Decimal
+from itertools import combinations, product
 from typing import Any
 
 from promptweld.assemble.catalog import Catalog
@@ -39,7 +40,7 @@ def measure_prefixes(
             {
                 "after": layer,
                 "tokens": {"min": least.tokens, "max": most.tokens},
-                "prefixes": str(count),
+                "prefixes": f"{Decimal(count):f}",  # `str` refuses more than 4,300 digits
                 "exact": exact,
             }
         )
@@ -80,7 +81,9 @@ def _check_stability(
             for name in variables_in(parts)
             if not bundle.header["variables"][name]["stable"] and name not in reported
         }
-        arms = len(bundle.header["experiments"].get(id, ())) if not section.is_index else 0
+        # An arm without weight is served only when it is forced.
+        weights = {} if section.is_index else bundle.header["experiments"].get(id, {})
+        arms = sum(weight > 0 for weight in weights.values())
         if not holders and arms < 2:
             continue
         at_stake = sum(tokens for s, tokens in most.costs.items() if s.block >= section.block)
@@ -116,26 +119,32 @@ def _place_of(variable: str, fragment: str, catalog: Catalog) -> Place:
 
 def _count_prefixes(wordings: list[Wording], sections: Sequence[Section]) -> tuple[int, bool]:
     """How many selections of text there are, values aside, and whether that is exact or a bound."""
+    space = wordings[0].bundle.space
     total, exact = 0, True
-    seen = set()
+    constants = {}  # for each locale that has words of its own, the texts that always stand
     for wording in wordings:
-        texts = [(s, when, parts) for s in sections for when, parts, _ in wording.texts(s)]
-        identity = tuple(id(parts) for _, _, parts in texts)
-        if identity in seen:
-            continue  # this locale falls back throughout
-        seen.add(identity)
-        conditions = {all_of(wording.presence(s), when) for s, when, _ in texts} - {ALWAYS}
+        texts = [
+            (all_of(wording.presence(section), when), id(parts))
+            for section in sections
+            for when, parts, _ in wording.texts(section)
+        ]
+        if tuple(texts) in constants:
+            continue  # it falls back throughout
+        constants[tuple(texts)] = [parts for when, parts in texts if when == ALWAYS]
         count = 1
-        for bits, group in _independent_groups(conditions, wording.bundle.space):
-            ways = wording.bundle.space.combinations(bits)
-            if ways <= _MOST_TRIED:
-                contexts = _contexts(bits, wording.bundle.space)
+        for bits, group in _independent_groups({when for when, _ in texts} - {ALWAYS}, space):
+            ways = space.combinations(bits)
+            if set(each_bit(bits)) <= set(group):
+                pass  # each value has a text of its own, so no two ways are alike
+            elif ways <= _MOST_TRIED:
+                contexts = _contexts(bits, space)
                 ways = len({tuple([holds(when, c) for when in group]) for c in contexts})
             else:
                 ways, exact = min(ways, 2 ** len(group)), False
             count *= ways
         total += count
-    return total, exact
+    # Locales that differ only in conditional text share the prefixes that leave it out.
+    return total, exact and all(a != b for a, b in combinations(constants.values(), 2))
 
 
 def _independent_groups(

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from promptweld.cli.common import compile_sources, echo_json, format_option, tag_filter_option
+from promptweld.cli.results import failing_in_json
+from promptweld.core.errors import SetupError
 
 if TYPE_CHECKING:
     from promptweld import Prompt
@@ -47,6 +49,12 @@ def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -
 )
 @click.option("--worst", is_flag=True, help="The costliest context, even if it is over budget.")
 @click.option("--for", "provider", type=_Provider(_PROVIDERS), help="Print that SDK's arguments.")
+@click.option(
+    "--cache-markers/--no-cache-markers",
+    "markers",
+    default=None,
+    help="With --for: mark cached prefixes. On by default for anthropic and bedrock.",
+)
 @tag_filter_option
 @format_option()
 def render(
@@ -59,6 +67,7 @@ def render(
     variants: list[tuple[str, str]],
     worst: bool,
     provider: str | None,
+    markers: bool | None,
     tag_filter: bool,
     output_format: str,
 ) -> None:
@@ -67,25 +76,32 @@ def render(
     from promptweld.runtime.prompts import Prompts
     from promptweld.runtime.worst import worst_keywords
 
-    release = release_of(compile_sources(output_format, tag_filter))
-    keywords = worst_keywords(release, profile) if worst else {}
-    context = _context(axes, release.index["axes"])
-    values = _values(variables, release.index["variables"])
-    overrides = None
-    if db:
-        from promptweld.overrides import watch_overrides
+    if markers is not None and provider in (None, "gemini"):
+        raise click.UsageError("cache markers need --for, with a provider other than gemini")
+    with failing_in_json(output_format):
+        release = release_of(compile_sources(output_format, tag_filter))
+        keywords = worst_keywords(release, profile) if worst else {}
+        context = _context(axes, release.index["axes"])
+        values = _values(variables, release.index["variables"])
+        overrides = None
+        if db:
+            from promptweld.overrides import watch_overrides
 
-        overrides = watch_overrides(db)
-    with closing(Prompts(release, overrides=overrides, enforce=not worst)) as prompts:
-        prompt = prompts.render(
-            profile,
-            context=keywords.get("context", {}) | context,
-            variables=keywords.get("variables", {}) | values,
-            variants=keywords.get("variants", {}) | dict(variants),
-            locale=locale or keywords.get("locale"),
-            tenant=tenant,
-        )
-        _echo_prompt(prompt, provider, output_format)
+            overrides = watch_overrides(db)
+        with closing(Prompts(release, overrides=overrides, enforce=not worst)) as prompts:
+            prompt = prompts.render(
+                profile,
+                context=keywords.get("context", {}) | context,
+                variables=keywords.get("variables", {}) | values,
+                variants=keywords.get("variants", {}) | dict(variants),
+                locale=locale or keywords.get("locale"),
+                tenant=tenant,
+            )
+            if provider:
+                options = {} if markers is None else {"cache_markers": markers}
+                echo_json(getattr(prompt, provider.replace("-", "_"))(**options))
+            else:
+                _echo_prompt(prompt, output_format)
 
 
 def _context(pairs: list[tuple[str, str]], axes: dict[str, Any]) -> dict[str, Any]:
@@ -117,23 +133,21 @@ def _read(path: str) -> str:
         with click.open_file(path, encoding="utf-8-sig") as file:
             return str(file.read()).removesuffix("\n")
     except OSError as error:
-        raise click.UsageError(f"cannot read {path}: {error.strerror}; @@ is a literal @") from None
+        raise SetupError(f"cannot read {path}: {error.strerror}; @@ is a literal @") from None
     except UnicodeDecodeError:
-        raise click.UsageError(f"{path} is not UTF-8; save it as UTF-8") from None
+        raise SetupError(f"{path} is not UTF-8; save it as UTF-8") from None
 
 
 def _items(text: str) -> list[Any]:
     try:
         items = json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         items = None
     return items if isinstance(items, list) else text.split("\n") if text else []
 
 
-def _echo_prompt(prompt: Prompt, provider: str | None, output_format: str) -> None:
-    if provider:
-        echo_json(getattr(prompt, provider.replace("-", "_"))())
-    elif output_format == "json":
+def _echo_prompt(prompt: Prompt, output_format: str) -> None:
+    if output_format == "json":
         examples = [{"user": user, "assistant": answer} for user, answer in prompt.examples]
         texts = {"system": prompt.system, "examples": examples, "user": prompt.user}
         echo_json(texts | {"tokens": prompt.tokens, "receipt": prompt.receipt})

@@ -2,31 +2,42 @@
 
 from __future__ import annotations
 
-import logging
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from time import monotonic
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
 from promptweld.core.errors import BudgetError, VariableError
 from promptweld.core.template import Variable
 from promptweld.core.tokens import Tokenizer, UncountableText, overlong_whitespace, tokenizer
-from promptweld.runtime.passage import Passage
-from promptweld.runtime.release import Release
+from promptweld.runtime.memory import Memory
+from promptweld.runtime.throttle import Throttle
 
 if TYPE_CHECKING:
+    from promptweld.runtime.passage import Passage
     from promptweld.runtime.prompt import Prompt
+    from promptweld.runtime.release import Release
 
-QUIET_SECONDS = 60
+# Text between two cuts: how it starts, then each variable with the text after it.
+Seam: TypeAlias = tuple[str, tuple[tuple[str, str], ...]]
+# A row's settled tokens; the seam that joins the row before; its other open seams, of which the
+# last joins the next row; and the counts that the build knows for that last one.
+Tally: TypeAlias = tuple[int, Seam, Sequence[Seam], Mapping[str, int]]
+
+LONGEST_TOKEN = 128  # bytes, in both encodings
 _LARGEST_SHOWN = 3
-_log = logging.getLogger("promptweld")
+_SHORT_SEAM = 100  # characters
+_SHORT_SEAMS_BYTES = 2 * 2**20
 
 
 class Meter:
     def __init__(self, release: Release) -> None:
+        self.throttle = Throttle()
         self._release = release
         self._tokenizer: Tokenizer | None = None
-        self._quiet_until: dict[str, float] = {}
+        self._tallies: dict[Sequence[Passage], Tally] = {}
+        # With a bound of their own, so that values which never repeat do not evict any text.
+        self._short_seams: dict[str, int] = {}
+        self._short_memory = Memory(_SHORT_SEAMS_BYTES)
 
     def load_tokenizer(self) -> Tokenizer:
         if self._tokenizer is None:
@@ -37,58 +48,114 @@ class Meter:
     def count(self, text: str) -> int:
         return self.load_tokenizer().count(text) if text else 0
 
-    def message_tokens(self, passages: Iterable[Passage], values: Mapping[str, str]) -> int:
+    def tokens(self, prompt: Prompt) -> int:
+        layout, values, short = prompt._layout, prompt._values, self._short_seams
         total = 0
-        seam = ""
-        known: Mapping[str, int] = {}
         try:
-            for passage in passages:
-                seam += passage.separator
-                total += passage.counted
-                for position, parts in enumerate(passage.seams):
-                    if position or passage.at_cut:
-                        total += known.get(seam) or self.count(seam)
-                        seam = ""
-                    known = passage.bodies[0].edges
-                    for part in parts:
-                        seam += values[part.name] if isinstance(part, Variable) else str(part)
-            return total + (known.get(seam) or self.count(seam))
+            for start in layout.starts:
+                text = ""
+                known: Mapping[str, int] = {}
+                for _, row in layout.rows(start, prompt._context, prompt._view):
+                    if not row[4]:
+                        continue
+                    tally = self._tallies.get(row[4]) or self._add_tally(prompt, row[4])
+                    settled, (opening, holes), seams, edges = tally
+                    total += settled
+                    text += opening
+                    for name, after in holes:
+                        text += values[name] + after
+                    for opening, holes in seams:
+                        total += known.get(text) or short.get(text) or self._count_seam(text)
+                        text = opening
+                        for name, after in holes:
+                            text += values[name] + after
+                    known = edges
+                total += known.get(text) or short.get(text) or self._count_seam(text)
         except UncountableText as error:
             padded = [
                 f'variable "{name}"'
-                for name, value in values.items()
-                if isinstance(value, str) and overlong_whitespace(value) is not None
+                for name in _occurrences(prompt)
+                if overlong_whitespace(values[name]) is not None
             ]
             raise VariableError(f"{', '.join(padded) or 'the values'}: {error}") from None
+        return total
+
+    def _count_seam(self, text: str) -> int:
+        tokens = self.count(text)
+        if tokens and len(text) <= _SHORT_SEAM:
+            self._short_memory.keep(self._short_seams, text, tokens, 120 + 4 * len(text))
+        return tokens
+
+    def _add_tally(self, prompt: Prompt, passages: Sequence[Passage]) -> Tally:
+        settled = 0
+        known: dict[str, int] = {}
+        seams = [[""]]  # in each, texts and the names of variables take turns
+        for passage in passages:
+            settled += passage.counted
+            known.update(passage.bodies[0].edges)
+            seams[-1][-1] += passage.separator
+            for position, parts in enumerate(passage.seams):
+                if position or passage.at_cut:
+                    seams.append([""])
+                for part in parts:
+                    if isinstance(part, Variable):
+                        seams[-1] += part.name, ""
+                    else:
+                        seams[-1][-1] += str(part)
+        unsettled: list[Seam] = []
+        for position, (text, *rest) in enumerate(seams):
+            if rest or position in (0, len(seams) - 1):
+                unsettled.append((text, tuple(zip(rest[::2], rest[1::2], strict=True))))
+            else:
+                settled += known.get(text) or self._short_seams.get(text) or self._count_seam(text)
+        tally = (settled, unsettled[0], unsettled[1:], passages[-1].bodies[0].edges)
+        size = 300 * len(unsettled) + 8 * len(passages)
+        return prompt._prompts._memory.keep(self._tallies, passages, tally, size)
 
     def check(self, prompt: Prompt, bound: int, enforce: bool) -> None:
         """For a prompt that `bound`, which needs no tokenizer, does not prove within `warn`."""
-        budget = prompt.budget
-        enforced = enforce and budget["enforce"]
-        quiet = monotonic() < self._quiet_until.get(prompt.profile, 0)
-        if quiet and (not enforced or bound <= budget["error"]):
+        profile, budget = prompt.profile, prompt._layout.bundle.header["budget"]
+        if enforce and budget["enforce"] and bound > budget["error"]:
+            # Counting megabytes would take seconds, and their length alone settles it.
+            least = sum(map(len, prompt._texts)) // LONGEST_TOKEN
+            if least > budget["error"]:
+                raise _refusal(prompt, least, lambda text: len(text) // LONGEST_TOKEN, "at least ")
+            if prompt.tokens > budget["error"]:
+                raise _refusal(prompt, prompt.tokens, self.count)
+        if self.throttle.is_quiet(profile):
             return
-        tokens = prompt.tokens
-        if enforced and tokens > budget["error"]:
-            raise self._refusal(prompt, tokens, budget["error"])
-        limit = min(budget["warn"], budget["error"])
-        if tokens > limit and not quiet:
-            self._quiet_until[prompt.profile] = monotonic() + QUIET_SECONDS
-            _log.warning(
-                "prompt.budget.warn: profile %r rendered %d tokens, over its budget of %d",
-                *(prompt.profile, tokens, limit),
-                extra={"profile": prompt.profile, "tokens": tokens, "limit": limit},
+        try:
+            tokens, qualifier = prompt.tokens, ""
+        except VariableError:  # a warning must not fail a render that may go through
+            tokens, qualifier = bound, "up to "
+        limit = budget["error"] if tokens > budget["error"] else budget["warn"]
+        if tokens > limit:
+            self.throttle.warn(
+                profile,
+                "prompt.budget.warn: profile %r came to %s%d tokens, over its budget of %d",
+                *(profile, qualifier, tokens, limit),
+                extra={"profile": profile, "tokens": tokens, "limit": limit},
             )
 
-    def _refusal(self, prompt: Prompt, tokens: int, limit: int) -> BudgetError:
-        uses = Counter(name for m in prompt._passages() for p in m for name in p.names)
-        sizes = Counter({name: n * self.count(prompt._values[name]) for name, n in uses.items()})
-        largest = sizes.most_common(_LARGEST_SHOWN)
-        message = (
-            f'profile "{prompt.profile}" came to {tokens:,} tokens, over its budget of {limit:,}'
+
+def _occurrences(prompt: Prompt) -> Counter[str]:
+    return Counter(name for message in prompt._passages() for p in message for name in p.names)
+
+
+def _refusal(
+    prompt: Prompt, tokens: int, count: Callable[[str], int], qualifier: str = ""
+) -> BudgetError:
+    sizes = Counter(
+        {name: n * count(prompt._values[name]) for name, n in _occurrences(prompt).items()}
+    )
+    largest = (+sizes).most_common(_LARGEST_SHOWN)
+    limit = prompt.budget["error"]
+    message = (
+        f'profile "{prompt.profile}" came to {qualifier}{tokens:,} tokens, '
+        f"over its budget of {limit:,}"
+    )
+    if largest:
+        message += "; the largest values are " + ", ".join(
+            f"{name} ({qualifier}{size:,} token{'s' * (size != 1)})" for name, size in largest
         )
-        if largest:
-            message += "; the largest values are " + ", ".join(
-                f"{name} ({size:,} tokens)" for name, size in largest
-            )
-        return BudgetError(message, tokens, limit, largest)
+    return BudgetError(message, tokens, limit, largest)

@@ -2,17 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from promptweld.core.contexts import LOCALE
 
 if TYPE_CHECKING:
+    from promptweld.runtime import providers, receipt, replies
     from promptweld.runtime.layout import Layout
     from promptweld.runtime.passage import Passage
     from promptweld.runtime.prompts import Prompts
     from promptweld.runtime.receipt import RenderedSection
     from promptweld.runtime.tenants import TenantView
+
+
+class _OnDemand:
+    """Stands in for a module until its first use. An import statement would cost on every call."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        module = __import__(f"promptweld.runtime.{self._name}", fromlist=[attribute])
+        globals()[self._name] = module
+        return getattr(module, attribute)
+
+
+if not TYPE_CHECKING:
+    providers, receipt, replies = map(_OnDemand, ("providers", "receipt", "replies"))
 
 
 class Prompt:
@@ -68,23 +85,52 @@ class Prompt:
         try:
             return self._tokens
         except AttributeError:
-            count = self._prompts._meter.message_tokens
-            self._tokens = sum([count(message, self._values) for message in self._passages()])
+            self._tokens = self._prompts._meter.tokens(self)
             return self._tokens
 
     @property
     def sections(self) -> tuple[RenderedSection, ...]:
         """What stands in the prompt, in order. A shared snippet follows the section it is in."""
-        from promptweld.runtime.receipt import rendered_sections
-
-        return rendered_sections(self._passages())
+        return receipt.rendered_sections(self)
 
     @property
     def receipt(self) -> dict[str, Any]:
         """What was rendered, ready for `json.dumps`. It holds no values and no text."""
-        from promptweld.runtime.receipt import write_receipt
+        return receipt.write_receipt(self)
 
-        return write_receipt(self)
+    def anthropic(
+        self, *, history: Iterable[Any] = (), cache_markers: bool = True
+    ) -> dict[str, Any]:
+        """Keyword arguments for `client.messages.create`, less `model` and `max_tokens`.
+
+        In all five methods, `history` is the conversation so far, in the SDK's own shape. It
+        stands after the examples and before the user message.
+        """
+        return providers.anthropic(self, history, cache_markers)
+
+    def openai_chat(
+        self, *, history: Iterable[Any] = (), cache_markers: bool = False
+    ) -> dict[str, Any]:
+        """For `client.chat.completions.create`, less `model`. Markers need gpt-5.6 or later."""
+        return providers.openai_chat(self, history, cache_markers)
+
+    def openai_responses(
+        self, *, history: Iterable[Any] = (), cache_markers: bool = False
+    ) -> dict[str, Any]:
+        """For `client.responses.create`, less `model`. Markers need gpt-5.6 or later."""
+        return providers.openai_responses(self, history, cache_markers)
+
+    def bedrock(self, *, history: Iterable[Any] = (), cache_markers: bool = True) -> dict[str, Any]:
+        """For boto3's `client.converse`, less `modelId`."""
+        return providers.bedrock(self, history, cache_markers)
+
+    def gemini(self, *, history: Iterable[Any] = ()) -> dict[str, Any]:
+        """For `client.models.generate_content`, less `model`. Gemini caches without markers."""
+        return providers.gemini(self, history)
+
+    def validate_output(self, reply: str | None) -> Any:
+        """The reply as JSON, checked against the profile's output schema, or `OutputError`."""
+        return replies.validate(reply, self._layout.bundle.header["output_schema"])
 
     def _passages(self) -> list[list[Passage]]:
         layout, context, view = self._layout, self._context, self._view

@@ -209,9 +209,7 @@ class Prompts:
         try:
             observer(prompt)
         except Exception:
-            import logging
-
-            logging.getLogger("promptweld").exception("prompt.observer.failed")
+            self._meter.throttle.warn(":observer", "prompt.observer.failed", exc_info=True)
 
 
 def _tenant_text(tenant: object) -> str:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
-
-from promptweld.runtime.passage import Passage
+from weakref import WeakKeyDictionary
 
 if TYPE_CHECKING:
     from promptweld.core.override_text import Override
+    from promptweld.runtime.layout import Layout
+    from promptweld.runtime.passage import Passage
     from promptweld.runtime.prompt import Prompt
 
 
@@ -23,52 +24,88 @@ class RenderedSection(NamedTuple):
     via: str | None  # the fragment whose slot it fills
 
 
-def rendered_sections(messages: Iterable[Iterable[Passage]]) -> tuple[RenderedSection, ...]:
-    return tuple(
-        RenderedSection(
-            body.fragment,
-            body.facts["version"],
-            body.facts["locale"],
-            body.facts["variant"],
-            body.facts["tokens"],
-            passage.section.layer,
-            passage.section.is_index,
-            passage.section.fragment.id if position else None,
+class _RowRecord:
+    """What one row adds to a receipt. Callers only ever get copies of its dicts."""
+
+    __slots__ = ("arms", "entries", "overrides", "sections")
+
+    def __init__(self, passages: Sequence[Passage]) -> None:
+        self.sections = tuple(
+            RenderedSection(
+                body.fragment,
+                body.facts["version"],
+                body.facts["locale"],
+                body.facts["variant"],
+                body.facts["tokens"],
+                passage.section.layer,
+                passage.section.is_index,
+                passage.section.fragment.id if position else None,
+            )
+            for passage in passages
+            for position, body in enumerate(passage.bodies)
         )
-        for passages in messages
-        for passage in passages
-        for position, body in enumerate(passage.bodies)
-    )
+        self.entries = [
+            {"id": s.id, "version": s.version, "locale": s.locale, "variant": s.variant}
+            for s in self.sections
+        ]
+        self.arms = [(s.id, s.variant) for s in self.sections if s.variant is not None]
+        self.overrides: list[Override] = [
+            body.facts["override"]
+            for passage in passages
+            for body in passage.bodies
+            if "override" in body.facts
+        ]
+
+
+# Weak, so that a build which is no longer served takes its records with it.
+_records: WeakKeyDictionary[Layout, dict[Sequence[Passage], _RowRecord]] = WeakKeyDictionary()
+
+
+def _row_records(prompt: Prompt) -> list[_RowRecord]:
+    layout = prompt._layout
+    known = _records.get(layout) or _records.setdefault(layout, {})
+    found = []
+    for start in layout.starts:
+        for _, row in layout.rows(start, prompt._context, prompt._view):
+            if passages := row[4]:
+                record = known.get(passages)
+                if record is None:
+                    record = _RowRecord(passages)
+                    size = 400 * (len(record.sections) + 1)
+                    prompt._prompts._memory.keep(known, passages, record, size)
+                found.append(record)
+    return found
+
+
+def rendered_sections(prompt: Prompt) -> tuple[RenderedSection, ...]:
+    sections: list[RenderedSection] = []
+    for record in _row_records(prompt):
+        sections += record.sections
+    return tuple(sections)
 
 
 def write_receipt(prompt: Prompt) -> dict[str, Any]:
-    sections = []
+    entries = []
     variants = {}
     overrides = {}
     for override in prompt._view.skipped if prompt._view else ():
         overrides[override.key] = _override_entry(override, served=False)
     unforced = "default" if prompt.tenant is None else "hashed"
-    for body in (b for message in prompt._passages() for p in message for b in p.bodies):
-        id, facts = body.fragment, body.facts
-        arm = facts["variant"]
-        sections.append(
-            {"id": id, "version": facts["version"], "locale": facts["locale"], "variant": arm}
-        )
-        if arm is not None:
-            variants[id] = {
-                "variant": arm,
-                "source": "forced" if id in prompt._forced else unforced,
-            }
-        if "override" in facts:
-            overrides[id] = _override_entry(facts["override"], served=True)
-    release = prompt._prompts.release
+    for record in _row_records(prompt):
+        entries += record.entries
+        for id, arm in record.arms:
+            source = "forced" if id in prompt._forced else unforced
+            variants[id] = {"variant": arm, "source": source}
+        for override in record.overrides:
+            overrides[override.key] = _override_entry(override, served=True)
+    release, profile = prompt._prompts.release, prompt.profile
     return {
         "build": release.digest,
-        "bundle": release.index["profiles"][prompt.profile]["digest"],
-        "profile": prompt.profile,
+        "bundle": release.index["profiles"][profile]["digest"],
+        "profile": profile,
         "locale": prompt.locale,
         "tenant": prompt.tenant,
-        "sections": sections,
+        "sections": list(map(dict.copy, entries)),
         "variants": variants,
         "overrides": overrides,
     }
