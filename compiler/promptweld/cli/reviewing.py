@@ -42,8 +42,8 @@ def diff(base: str, tag_filter: bool, output_format: str) -> None:
     """
     from promptweld.project.baseline import find_baseline
     from promptweld.project.compiling import release_of
-    from promptweld.reporting.comparison import compare
-    from promptweld.reporting.comparison_text import comparison_markdown, comparison_text
+    from promptweld.reporting.changes import compare
+    from promptweld.reporting.changes_text import changes_markdown, changes_text
 
     with failing_in_json(output_format):
         baseline = find_baseline(".", base)
@@ -52,13 +52,13 @@ def diff(base: str, tag_filter: bool, output_format: str) -> None:
     if output_format == "json":
         echo_json(comparison)
     elif output_format == "markdown":
-        click.echo(comparison_markdown(comparison))
+        click.echo(changes_markdown(comparison))
     elif os.environ.get("GITHUB_ACTIONS"):
         from promptweld.reporting.ci_formats import without_workflow_commands
 
-        click.echo(without_workflow_commands(click.unstyle(comparison_text(comparison))))
+        click.echo(without_workflow_commands(click.unstyle(changes_text(comparison))))
     else:
-        click.echo(comparison_text(comparison))
+        click.echo(changes_text(comparison))
 
 
 @click.command()

@@ -11,6 +11,7 @@ from promptweld.core.conditions import ALWAYS
 from promptweld.core.describe import condition_words
 from promptweld.core.placeholders import as_written
 
+INDEX_LINE = "index line"
 _CONTEXT_LINES = 2
 
 
@@ -43,7 +44,7 @@ def snapshot(bundle: Bundle, id: str) -> Snapshot:
             texts[locale, f"slot {name}"] = _Text(version, entries)
         if line := fragment.index_lines.get(locale):
             written = as_written(line.parts, style)
-            texts[locale, "index line"] = _Text(version, written, None, line.facts["tokens"])
+            texts[locale, INDEX_LINE] = _Text(version, written, None, line.facts["tokens"])
     return Snapshot(texts, facts)
 
 

@@ -5,6 +5,7 @@ Providers match text, so ids, versions and weights are left out.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
@@ -14,6 +15,8 @@ from promptweld.core.contexts import ContextSpace
 from promptweld.core.placeholders import as_written
 from promptweld.core.template import variables_in
 from promptweld.core.wording import Wording
+
+Json = dict[str, Any]
 
 
 def comparable(encoded: Any) -> Hashable:
@@ -25,13 +28,15 @@ def comparable(encoded: Any) -> Hashable:
     return bool(encoded)
 
 
-def cached_prefixes(
-    bundle: Bundle, manifest: dict[str, Any]
-) -> Iterator[tuple[dict[str, Any], list[Section]]]:
+def cached_prefixes(bundle: Bundle, manifest: Json) -> Iterator[tuple[Json, list[Section]]]:
     """Each breakpoint of the manifest, with the sections that stand before it."""
     for breakpoint in manifest["cache"]["breakpoints"]:
-        block = bundle.header["cache"]["after"].index(breakpoint["after"])
-        yield breakpoint, [section for section in bundle.messages[0][1] if section.block <= block]
+        yield breakpoint, _up_to(breakpoint["after"], bundle)
+
+
+def _up_to(layer: str, bundle: Bundle) -> list[Section]:
+    block = bundle.header["cache"]["after"].index(layer)
+    return [section for section in bundle.messages[0][1] if section.block <= block]
 
 
 class PrefixReader:
@@ -88,3 +93,50 @@ def _unshared_bits(space: ContextSpace, other: ContextSpace) -> Iterator[int]:
             yield from (bit for bit in own if not bit & space.defaults)
         elif "any_of" in declared or declared["optional"] or declared["default"] is not None:
             yield from space.bits[axis].values()
+
+
+def cache_change(
+    before: tuple[Bundle, Json], after: tuple[Bundle, Json], old: PrefixReader, new: PrefixReader
+) -> Json | None:
+    """None where nothing was cached. A prefix lasts if a breakpoint still ends the same text."""
+    prefixes = list(cached_prefixes(*before))
+    if not prefixes:
+        return None
+    current = [sections for _, sections in cached_prefixes(*after)]
+    breakpoints = [
+        {"after": breakpoint["after"], "tokens": breakpoint["tokens"]["max"], "locales": []}
+        for breakpoint, _ in prefixes
+    ]
+    causes: dict[str, None] = {}
+    locales = [name for name in before[0].header["locales"] if name in after[0].header["locales"]]
+    for locale in locales or before[0].header["locales"]:
+        candidates = [new.read(after[0], sections, locale) for sections in current]
+        lasting = [[text for _, text in candidate] for candidate in candidates]
+        for breakpoint, (_, sections) in zip(breakpoints, prefixes, strict=True):
+            was = old.read(before[0], sections, locale)
+            if was and [text for _, text in was] not in lasting:
+                breakpoint["locales"].append(locale)
+                if breakpoint["after"] in after[0].header["cache"]["after"]:
+                    now = new.read(after[0], _up_to(breakpoint["after"], after[0]), locale)
+                    causes |= dict.fromkeys(_causes(was, now))
+    lost = cached = 0
+    for breakpoint in breakpoints:
+        breakpoint["invalidated"] = bool(breakpoint["locales"])
+        # Providers fall back to the longest prefix that they still have.
+        lost = lost + breakpoint["tokens"] - cached if breakpoint["invalidated"] else 0
+        cached = breakpoint["tokens"]
+    return {
+        "invalidated": any(breakpoint["invalidated"] for breakpoint in breakpoints),
+        "tokens": max(lost, 0),
+        "cached": cached,
+        "locales": list(dict.fromkeys(name for point in breakpoints for name in point["locales"])),
+        "causes": list(causes),
+        "breakpoints": breakpoints,
+    }
+
+
+def _causes(old: list[tuple[str, Hashable]], new: list[tuple[str, Hashable]]) -> list[str]:
+    """The sections that came, went or changed; or else the first one that moved."""
+    was, now = Counter(old), Counter(new)
+    moved = [before[0] for before, after in zip(old, new, strict=False) if before != after]
+    return [id for id, _ in (was - now) + (now - was)] or moved[:1]

@@ -167,11 +167,12 @@ def _sharing(assembly: Assembly) -> Json:
                 forms = ("" if point["exact"] else "up to ") + count_words(point["prefixes"])
                 prefix = point | {"prefixes": forms, "profiles": []}
                 prefixes.setdefault(identity, prefix)["profiles"].append(number)
+    longest_shared = {tuple(opening["profiles"]): opening for opening in openings.values()}
     return {
         "prefixes": list(prefixes.values()),
         "openings": [
             opening
-            for opening in openings.values()
-            if len(opening["profiles"]) > max(opening["marked"], 1)
+            for sharers, opening in longest_shared.items()
+            if len(sharers) > max(opening["marked"], 1)
         ],
     }

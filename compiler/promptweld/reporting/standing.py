@@ -53,7 +53,7 @@ def _in_locales(bundle: Bundle, conditions: list[Condition]) -> Condition:
 
 
 def status_of(when: Condition, space: ContextSpace) -> str:
-    """ "in", "conditional" or "out". Conditions that cover every context between them are "in"."""
+    """Gives "in", "conditional" or "out". Conditions that cover every context are "in"."""
     if when in (ALWAYS, NEVER):
         return "in" if when else "out"
     try:

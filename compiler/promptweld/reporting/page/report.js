@@ -21,6 +21,9 @@ for (const profile of data.profiles) {
   profile.fullness = profile.tokens.max / Math.max(profile.budget.error, 1);
   profile.saved = Math.max(0, 1 - profile.used / profile.everything);
 }
+const naturally = new Intl.Collator("en", { numeric: true }).compare; // role2 before role10
+const byName = (profiles) => profiles.toSorted((a, b) => naturally(a.profile, b.profile));
+const alphabetical = byName(data.profiles);
 const fullest = data.profiles.toSorted((a, b) => b.fullness - a.fullness);
 
 // Everything is written through this function, as text nodes: no source text is ever markup.
@@ -172,7 +175,7 @@ function drawSavings() {
 }
 
 function drawCache() {
-  const members = (group) => group.profiles.map((at) => data.profiles[at]);
+  const members = (group) => byName(group.profiles.map((at) => data.profiles[at]));
   const shown = (groups) =>
     groups.filter((group) => members(group).some(isShown)).sort((a, b) => b.profiles.length - a.profiles.length);
   const row = (group, words) =>
@@ -192,17 +195,17 @@ function drawCache() {
   const [prefixes, openings] = [shown(data.prefixes), shown(data.openings)];
   fill(
     "cache",
-    prefixes.length ? abridged(prefixes, prefix, 6) : nothing("No profile here has a cache breakpoint."),
-    openings.length && [element("h3", null, "Could share, with a breakpoint"), abridged(openings, opening, 2)],
+    prefixes.length ? abridged(prefixes, prefix, 8) : nothing("No profile here has a cache breakpoint."),
+    openings.length && [element("h3", null, "Could share, with a breakpoint"), abridged(openings, opening, 3)],
   );
 }
 
-// By group, how many of its rows are drawn.
-const unfolded = new Map();
-
 function drawMatrix() {
-  const profiles = data.profiles.filter(isShown);
-  const fragments = [...data.fragments.entries()].filter(([, { id }]) => matches("#fragment-filter", id));
+  const profiles = alphabetical.filter(isShown);
+  const inUse = new Set(profiles.flatMap((profile) => [...profile.uses.keys()]));
+  const fragments = [...data.fragments.entries()]
+    .filter(([at, { id }]) => matches("#fragment-filter", id) && (inUse.has(at) || profiles.length === data.profiles.length))
+    .sort(([, a], [, b]) => naturally(a.id, b.id));
   if (!fragments.length || !profiles.length) return fill("matrix", nothing("Nothing matches."));
   const roomy = profiles.length <= ROOMY_MATRIX_UP_TO;
   const label = (tag, properties, name, note) =>
@@ -219,11 +222,11 @@ function drawMatrix() {
     return element("tr", null, label("div", { dataset: { tip } }, id, tokens === null ? "unused" : number(tokens)), profiles.map(cell));
   };
 
-  const groupRows = ([name, members]) => {
-    const drawn = unfolded.get(name) ?? (fragments.length <= OPEN_MATRIX_UP_TO ? members.length : 0);
+  const moreRow = (words, onclick) => element("tr", null, element("th", null, element("button.more", { onclick }, words)));
+
+  const groupRows = (name, members, drawn) => {
     const unfold = (rows) => () => {
-      unfolded.set(name, rows);
-      const redrawn = groupRows([name, members]);
+      const redrawn = groupRows(name, members, rows);
       body.replaceWith(redrawn);
       redrawn.querySelector("button").focus({ preventScroll: true });
     };
@@ -234,26 +237,33 @@ function drawMatrix() {
       return element("td", { style, dataset: { tip }, ariaLabel: tip }, roomy && taken && number(taken));
     };
     const toggle = { ariaExpanded: String(drawn > 0), onclick: unfold(drawn ? 0 : MATRIX_ROWS_AT_ONCE) };
-    const more = element("button.more", { onclick: unfold(drawn + MATRIX_ROWS_AT_ONCE) }, `${number(members.length - drawn)} more`);
     const body = element(
       "tbody",
       null,
       element("tr.group", null, label("button", toggle, name, counted(members.length, "fragment")), profiles.map(cell)),
       members.slice(0, drawn).map(fragmentRow),
-      drawn && drawn < members.length && element("tr", null, element("th", null, more)),
+      drawn && drawn < members.length && moreRow(`${number(members.length - drawn)} more`, unfold(drawn + MATRIX_ROWS_AT_ONCE)),
     );
     return body;
+  };
+
+  const groupsFrom = (groups) => {
+    const open = fragments.length <= OPEN_MATRIX_UP_TO;
+    const rest = groups.splice(open ? groups.length : MATRIX_ROWS_AT_ONCE);
+    const more = element("tbody", null, moreRow(counted(rest.length, "more group"), () => more.replaceWith(...groupsFrom(rest))));
+    const drawn = groups.map(([name, members]) => groupRows(name, members, open ? members.length : 0));
+    return rest.length ? [...drawn, more] : drawn;
   };
 
   const corner = element("th", null, element("div", null, element("span.muted", null, "fragment"), element("span.muted", null, "tokens")));
   const columns = profiles.map((profile) => element("th", { scope: "col" }, profileButton("name", profile)));
   const groups = Map.groupBy(fragments, ([, { id }]) => (id.includes(".") ? `${id.split(".")[0]}.*` : "other"));
   const head = element("thead", null, element("tr", null, corner, columns));
-  fill("matrix", element(roomy ? "table.roomy" : "table.dense", null, head, [...groups].map(groupRows)));
+  fill("matrix", element(roomy ? "table.roomy" : "table.dense", null, head, groupsFrom([...groups])));
 }
 
 function drawPrompt() {
-  const profile = data.profiles[find("#chosen").selectedIndex];
+  const profile = alphabetical[find("#chosen").selectedIndex];
   const { min, max, reserved } = profile.tokens;
   const section = ([at, text, layer, , tokens]) => {
     const pieces = data.texts[text];
@@ -314,7 +324,7 @@ find("#fragment-filter").oninput = drawMatrix;
 find("#own-scale").onchange = drawBudgets;
 find("#chosen").onchange = find("#expand").onchange = drawPrompt;
 
-find("#chosen").append(...data.profiles.map(({ profile }) => new Option(profile, profile)));
+find("#chosen").append(...alphabetical.map(({ profile }) => new Option(profile, profile)));
 find("#chosen").value = fullest[0].profile;
 // On one scale, a very large budget would leave the other bars too short to read.
 const reaches = data.profiles.map(reach);

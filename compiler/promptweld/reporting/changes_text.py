@@ -13,7 +13,7 @@ import click
 from promptweld.core.describe import condition_words
 from promptweld.core.suggest import listing
 from promptweld.reporting import markdown
-from promptweld.reporting.comparison import Json
+from promptweld.reporting.changes import Json
 from promptweld.reporting.table import counted, format_table
 from promptweld.reporting.terminal import printable
 
@@ -29,7 +29,7 @@ _VALUE_CHARACTERS = 120
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def comparison_text(comparison: Json) -> str:
+def changes_text(comparison: Json) -> str:
     """With colour codes, which `click.echo` removes where they are not wanted."""
     blocks = [_headline(comparison, printable)]
     if comparison["note"]:
@@ -49,7 +49,7 @@ def comparison_text(comparison: Json) -> str:
     return "\n\n".join(blocks)
 
 
-def comparison_markdown(comparison: Json) -> str:
+def changes_markdown(comparison: Json) -> str:
     blocks = [f"{COMMENT_MARKER}\n### Prompt changes", _headline(comparison, markdown.code)]
     if comparison["note"]:
         blocks.append(markdown.code(comparison["note"]))
