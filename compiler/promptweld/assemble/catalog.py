@@ -6,16 +6,19 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from fnmatch import translate
+from functools import cached_property
 from typing import Any
 
 from promptweld.core import limits
 from promptweld.core.conditions import Condition, all_of, any_of, negate
 from promptweld.core.contexts import GIVEN, ContextSpace
 from promptweld.core.diagnostics import Diagnostic, Place, diagnose
-from promptweld.core.suggest import closest, did_you_mean
+from promptweld.core.suggest import Speller, did_you_mean
 from promptweld.sources.fragment_schema import Conditional
 from promptweld.sources.project import Sources
-from promptweld.sources.yaml_document import Origin
+from promptweld.sources.yaml_document import Origin, lookalike_in
+
+_MOST_PER_CONDITION = 20
 
 
 class Catalog:
@@ -35,8 +38,14 @@ class Catalog:
         }
         self.space = ContextSpace(self.declared)
         self._tags = {id: frozenset(f.source.meta.tags) for id, f in self.families.items()}
-        self.known_tags = set(settings.tags or ()).union(*self._tags.values())
+        in_use = self._tags.values() if settings.tags is None else ()
+        self.known_tags = set(settings.tags or ()).union(*in_use)
+        self.tag_speller = Speller(self.known_tags)
         self._ids = list(self.families)
+        self._speller = Speller(self._ids)
+        # For the lints: the variables that conditions test, and the ids under impossible ones.
+        self.tested_variables: set[str] = set()
+        self.never_placed: set[str] = set()
         self._matches: dict[str, list[str]] = {}
         self._tagged: dict[tuple[str, ...], list[str]] = {}
 
@@ -62,20 +71,21 @@ class Catalog:
 
     def not_found(self, name: str, place: Place, otherwise: str) -> list[Diagnostic]:
         """The error for a name that matches nothing, unless an unread file may be the cause."""
-        sources = self.sources
+        unread = self.sources.unread
         if "*" in name:
-            if sources.unidentified:
+            if unread.hides_ids:
                 return []
-            stems = {id.rpartition(".")[0] + ".*" for id in self._ids if "." in id}
-            message = f'no fragment matches "{name}"'
-            return [
-                diagnose("empty-selection", message, place, did_you_mean(name, stems, otherwise))
-            ]
-        if sources.may_be_unread(name):
+            hint = self._pattern_speller.did_you_mean(name, otherwise)
+            return [diagnose("empty-selection", f'no fragment matches "{name}"', place, hint)]
+        if unread.may_have_id(name):
             return []
-        near = closest(name, self._ids)
+        near = self._speller.closest(name)
         hint = f'did you mean "{near}" ({self.families[near].source.path})?' if near else otherwise
         return [diagnose("unknown-fragment", f'no fragment has the id "{name}"', place, hint)]
+
+    @cached_property
+    def _pattern_speller(self) -> Speller:
+        return Speller({id.rpartition(".")[0] + ".*" for id in self._ids if "." in id})
 
     def condition(
         self, entry: Conditional, origin: Origin, diagnostics: list[Diagnostic]
@@ -106,11 +116,12 @@ class Catalog:
                 found.append(diagnose("invalid-value", message, origin.key_place(axis), "list one"))
             bits = self.space.bits[axis]
             if axis == GIVEN:
+                self.tested_variables.update(values)
                 bits = bits | {
                     a: sum(self.space.bits[a].values()) for a in values if a in self.space.axes
                 }
             for position, value in enumerate(values):
-                if value not in bits:
+                if value not in bits and len(found) < _MOST_PER_CONDITION:
                     known = [*bits, *self.space.axes] if axis == GIVEN else bits
                     message = f'"{axis}" has no value "{value}"'
                     place = origin.place(axis, position)
@@ -121,6 +132,8 @@ class Catalog:
         return all_of(*clauses)
 
     def unknown_axis(self, axis: str, place: Place, bare: bool = False) -> Diagnostic:
+        if lookalike := lookalike_in(place, place.column - 1):
+            return lookalike
         otherwise = "declare it under `context` in promptweld.yaml"
         if axis in self.settings.variables:
             otherwise = f"to test a variable, write {{given: {axis}}}"

@@ -12,7 +12,7 @@ from promptweld.core.suggest import listing
 
 def lint(catalog: Catalog, bundles: Iterable[Bundle]) -> Iterator[Diagnostic]:
     reached: set[str] = set()
-    used: set[str] = set()
+    used = set(catalog.tested_variables)
     for bundle in bundles:
         reached.update(bundle.fragments)
         used.update(bundle.header["variables"])
@@ -20,6 +20,8 @@ def lint(catalog: Catalog, bundles: Iterable[Bundle]) -> Iterator[Diagnostic]:
         source = family.source
         if id not in reached:
             used.update(*map(source.variables, source.arms))
+            if id in catalog.never_placed:  # its condition has been reported
+                continue
             hint = "use it in a profile, or list the file under `ignore` in promptweld.yaml"
             message = f'no profile can reach "{id}"'
             yield diagnose("unreachable-fragment", message, source.origin.place("id"), hint)

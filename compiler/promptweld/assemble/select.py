@@ -154,6 +154,8 @@ class _Selector:
                     "heading", origin, scope.layer, heading.id, scope.when, named, named, named
                 )
             )
+            if scope.when == NEVER:
+                self._catalog.never_placed.add(heading.id)
             scope = scope._replace(headings=(*scope.headings, heading.id))
         for position, member in enumerate(entry.group):
             placed = self._apply(member, origin.inner("group", position), scope)
@@ -191,35 +193,35 @@ class _Selector:
                 self._named(pattern, origin.place("use"), _OPTIONAL)
             elif entry.required and not kept and tags_are_known:
                 self._check_emptied(entry, origin, pattern, named, tagged)
+            if when == NEVER:
+                catalog.never_placed.update(kept)
             for id in kept:
                 self._place(id, entry.as_ == "index", origin, scope._replace(when=when), new)
         return new
 
     def _check_tags(self, entry: Entry, origin: Origin) -> bool:
-        catalog, before = self._catalog, len(self.found)
-        declared = catalog.settings.tags
-        if declared is None and not (entry.required and self._filter_by_tags):
+        catalog, declared = self._catalog, self._catalog.settings.tags
+        if not entry.tags or (declared is None and not (entry.required and self._filter_by_tags)):
             return True
-        for position, tag in enumerate(entry.tags or ()):
-            if tag not in (catalog.known_tags if declared is None else declared):
+        known = catalog.known_tags
+        for position, tag in enumerate(entry.tags):
+            if tag in known or (declared is None and catalog.sources.unread.may_have_tag(tag)):
+                continue
+            message = f'the tag "{tag}" is not declared'
+            if declared is None:
                 message = f'no fragment has the tag "{tag}"'
-                if declared is not None:
-                    message = f'the tag "{tag}" is not declared'
-                hint = did_you_mean(
-                    tag, declared or catalog.known_tags, "remove it, or add the tag"
-                )
-                self.found.append(
-                    diagnose("unknown-tag", message, origin.place("tags", position), hint)
-                )
-        return len(self.found) == before
+            hint = catalog.tag_speller.did_you_mean(tag, "remove it, or add the tag")
+            self.found.append(
+                diagnose("unknown-tag", message, origin.place("tags", position), hint)
+            )
+        return known.issuperset(entry.tags)
 
     def _check_emptied(
         self, entry: Entry, origin: Origin, pattern: str, named: list[str], tagged: list[str]
     ) -> None:
         self.whole = False
-        if self._catalog.sources.unidentified or any(
-            self._catalog.families[i].broken for i in named
-        ):
+        catalog = self._catalog
+        if catalog.sources.unread.hides_ids or any(catalog.families[id].broken for id in named):
             return
         cause = "is excluded" if tagged else f"lacks the tags {listing(entry.tags or [])}"
         message = f'this entry selects nothing: all that "{pattern}" names {cause}'
@@ -230,6 +232,8 @@ class _Selector:
         if "$" not in use:
             yield use, when
             return
+        if when == NEVER:
+            self._catalog.never_placed.update(self._catalog.matching(_AXIS.sub("*", use)))
         space = self._catalog.space
 
         def axis_of(written: str) -> str:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from promptweld.core.codes import CODES
+
+_LONGEST_QUOTE = 200
 
 
 class Place(NamedTuple):
@@ -66,7 +69,14 @@ class Diagnostic(NamedTuple):
 def diagnose(
     code: str, message: str, place: Place, hint: str, *related: tuple[Place, str]
 ) -> Diagnostic:
+    message, hint = (re.sub(r'"[^"]*"', _shortened, text) for text in (message, hint))
     return Diagnostic(CODES[code].severity, code, message, place, hint, related)
+
+
+def _shortened(quoted: re.Match[str]) -> str:
+    """A user's value stays on one line of a message, and does not flood it."""
+    text = quoted[0] if len(quoted[0]) <= _LONGEST_QUOTE else f'{quoted[0][:_LONGEST_QUOTE]}..."'
+    return text.replace("\n", "\\n")
 
 
 class Refusal(Exception):

@@ -41,6 +41,8 @@ def _fences(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _span_edges(text: str, start: int, end: int) -> Iterator[int]:
+    if text.find("`", start, end) < 0:
+        return
     runs = list(_BACKTICKS.finditer(text, start, end))
     by_length: dict[str, deque[re.Match[str]]] = defaultdict(deque)
     for run in runs:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import click
@@ -14,6 +14,7 @@ from promptweld.reporting.table import display_width
 
 _SHOWN_BEFORE_FOLDING = 3
 _FOLD_FROM = 6
+_MOST_PER_CODE = 20
 _LINE_WIDTH = 120
 _COLOURS = {"error": "red", "warning": "yellow"}
 _PARTICULARS = re.compile(r'"[^"]*"|[0-9][0-9,]*')
@@ -33,20 +34,31 @@ def format_diagnostics(diagnostics: Sequence[Diagnostic]) -> str:
     alike: dict[tuple[str, ...], list[Diagnostic]] = defaultdict(list)
     for diagnostic in diagnostics:
         alike[_likeness(diagnostic)].append(diagnostic)
+    folded: dict[str, list[Diagnostic]] = defaultdict(list)  # what is past the most for its code
+    shown: Counter[str] = Counter()
     blocks = []
     for diagnostic in diagnostics:
         group = alike[_likeness(diagnostic)]
         if len(group) < _FOLD_FROM:
-            blocks.append(_format(diagnostic))
-        elif diagnostic is group[0]:
-            rest = group[_SHOWN_BEFORE_FOLDING:]
-            blocks += map(_format, group[:_SHOWN_BEFORE_FOLDING])
-            places = printable(listing([str(other.place) for other in rest], most=3))
-            blocks.append(
-                f"and {len(rest):,} more like this ({diagnostic.code}): {places}\n"
-                "  `promptweld check --format json` lists them all"
-            )
-    return "\n\n".join(blocks)
+            group = [diagnostic]
+        elif diagnostic is not group[0]:
+            continue
+        if shown[diagnostic.code] >= _MOST_PER_CODE:
+            folded[diagnostic.code] += group
+            continue
+        shown[diagnostic.code] += 1
+        blocks += map(_format, group[:_SHOWN_BEFORE_FOLDING])
+        if rest := group[_SHOWN_BEFORE_FOLDING:]:
+            blocks.append(_fold(rest))
+    return "\n\n".join([*blocks, *map(_fold, folded.values())])
+
+
+def _fold(rest: Sequence[Diagnostic]) -> str:
+    places = printable(listing([str(other.place) for other in rest], most=3))
+    return (
+        f"and {len(rest):,} more like this ({rest[0].code}): {places}\n"
+        "  `promptweld check --format json` lists them all"
+    )
 
 
 def tally(diagnostics: Sequence[Diagnostic]) -> str:
@@ -69,9 +81,10 @@ def _format(diagnostic: Diagnostic) -> str:
     lines = [f"{_address(diagnostic.place)}: {label}: {title}", *_excerpt(diagnostic.place, colour)]
     lines += [f"  {detail}" for detail in details]
     for place, note in diagnostic.related:
-        lines += [f"  {_address(place)}: {note}", *_excerpt(place, "cyan")]
+        lines += [f"  {_address(place)}: {printable(note)}", *_excerpt(place, "cyan")]
     lines.append(f"  {click.style('hint', fg='cyan', bold=True)}: {printable(diagnostic.hint)}")
-    return "\n".join(lines)
+    # GitHub's runner takes "##[" anywhere in a line as a command.
+    return "\n".join(lines).replace("##[", "##(")
 
 
 def _address(place: Place) -> str:
@@ -90,9 +103,7 @@ def _excerpt(place: Place, colour: str) -> list[str]:
     after = printable(place.source[end:last]) + "..." * (len(place.source) > last)
     carets = click.style("^" * max(display_width(marked), 1), fg=colour, bold=True)
     number = str(place.line)
-    # GitHub's runner takes "##[" anywhere in a line as a command.
-    source = (before + marked + after).replace("##[", "##(")
     return [
-        f"  {number} | {source}".rstrip(),
+        f"  {number} | {before}{marked}{after}".rstrip(),
         f"  {' ' * len(number)} | {' ' * display_width(before)}{carets}",
     ]

@@ -12,6 +12,7 @@ from promptweld.core.template import slots_in, variables_in
 from promptweld.sources.fields import version_key
 from promptweld.sources.fragments import FragmentFile, SourceArm
 from promptweld.sources.settings import Settings
+from promptweld.sources.unread import Unread
 
 _LOCALE_IN_NAME = re.compile(r"\.([a-z]{2}(?:[-_][A-Za-z]{2,4})?)\.mdc?$")
 
@@ -35,7 +36,7 @@ class Family:
 
 
 def link_families(
-    files: list[FragmentFile], settings: Settings, diagnostics: list[Diagnostic]
+    files: list[FragmentFile], settings: Settings, unread: Unread, diagnostics: list[Diagnostic]
 ) -> dict[str, Family]:
     """By id, in order of id."""
     order = {locale: position for position, locale in enumerate(settings.locales)}
@@ -47,12 +48,14 @@ def link_families(
             diagnostics.append(_duplicate(first, file))
         family.broken |= file.broken or first is not file
     for family in families.values():
+        is_orphan = family.source.locale != settings.locales[0]
+        family.broken |= is_orphan and unread.may_have_id(family.id)
         found = [*_check_tags(family, settings), *_check_source(family, settings)]
         for file in family.files.values():
             found += _check_arms(file)
-        if not family.broken and not has_errors(found):
+        if not (is_orphan or family.source.broken or has_errors(found)):
             for translation in list(family.files.values())[1:]:
-                found += _check_translation(family, translation)
+                found += () if translation.broken else _check_translation(family, translation)
         family.broken |= has_errors(found)
         diagnostics += found
     return families

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -21,7 +22,8 @@ from promptweld.core.placeholders import NAME
 ID_PATTERN = re.compile(r"[^\W_][\w-]*(?:\.\w[\w-]*)*")
 VERSION_PATTERN = re.compile(r"[0-9]{1,9}(?:\.[0-9]{1,9}){1,2}")
 _WHOLE_NUMBER = re.compile(r"[0-9][0-9_]{0,14}|[0-9]{1,3}(?:,[0-9]{3}){1,3}")
-_COMMA = re.compile("[,，、]")
+_COMMA = re.compile("[,，、;；]")
+_CURLY_QUOTED = re.compile("[“‘](.*)[”’]")
 _SCALAR = {"type": ["string", "number", "boolean"]}
 
 
@@ -50,7 +52,13 @@ class Model(BaseModel):
 
 
 def is_id(text: str) -> bool:
-    return ID_PATTERN.fullmatch(text) is not None and text == text.lower()
+    letters = text if text.isascii() else "".join(c for c in text if not is_mark(c))
+    return ID_PATTERN.fullmatch(letters) is not None and text == text.lower()
+
+
+def is_mark(character: str) -> bool:
+    """Scripts such as Devanagari and Thai write vowels as marks, which `\\w` does not match."""
+    return unicodedata.category(character).startswith("M")
 
 
 def version_key(version: str) -> tuple[int, ...]:
@@ -79,16 +87,22 @@ def as_list(value: Any) -> Any:
     return [] if value is None else value if isinstance(value, list) else [value]
 
 
-def _words(value: Any) -> Any:
+def as_words(value: Any) -> Any:
     """A list, one word, or words with commas between them."""
     words: list[Any] = []
     for item in as_list(value):
-        words += filter(None, map(str.strip, _COMMA.split(item))) if type(item) is str else [item]
+        words += filter(None, map(_word, _COMMA.split(item))) if type(item) is str else [item]
     return words
 
 
+def _word(text: str) -> str:
+    text = text.strip()
+    quoted = None if text.isascii() else _CURLY_QUOTED.fullmatch(text)
+    return quoted[1] if quoted else text
+
+
 def _tags(words: list[str]) -> list[str]:
-    return list(dict.fromkeys(word.lower() for word in words))
+    return list(dict.fromkeys(unicodedata.normalize("NFC", word.lower()) for word in words))
 
 
 def _distinct(words: list[str]) -> list[str]:
@@ -100,6 +114,11 @@ def _distinct(words: list[str]) -> list[str]:
     return words
 
 
+def or_text(schema: dict[str, Any]) -> None:
+    """Widens the JSON Schema of a model whose short form is text."""
+    schema["type"] = ["object", "string"]
+
+
 _ONE_OR_MANY = WithJsonSchema({"anyOf": [_SCALAR, {"type": "array", "items": _SCALAR}]})
 
 Text = Annotated[str, WithJsonSchema(_SCALAR)]
@@ -109,11 +128,13 @@ Number = Annotated[
     WithJsonSchema({"type": ["integer", "string"], "minimum": 0, "pattern": "^[0-9][0-9_,]*$"}),
 ]
 Texts = Annotated[list[str], BeforeValidator(as_list), _ONE_OR_MANY]
-Words = Annotated[list[str], BeforeValidator(_words), _ONE_OR_MANY]
+Words = Annotated[list[str], BeforeValidator(as_words), _ONE_OR_MANY]
 DistinctWords = Annotated[Words, AfterValidator(_distinct)]
 Tags = Annotated[Words, AfterValidator(_tags)]
 Id = Annotated[
-    str, _must(is_id, "an id", "use dotted lower-case words with digits, - and _: sop.code-review")
+    str,
+    _must(is_id, "an id", "use dotted lower-case words with digits, - and _: sop.code-review"),
+    WithJsonSchema({"type": ["string", "number"], "pattern": r"^[^\sA-Z]+$"}),
 ]
 Version = Annotated[
     str,

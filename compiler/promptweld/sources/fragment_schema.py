@@ -4,8 +4,16 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    field_validator,
+    model_validator,
+)
 
+from promptweld.core import limits
 from promptweld.sources.fields import (
     Id,
     Model,
@@ -18,6 +26,7 @@ from promptweld.sources.fields import (
     Words,
     as_list,
     mistake,
+    or_text,
 )
 
 
@@ -33,18 +42,26 @@ class Arm(Model):
 
 
 class SlotEntry(Conditional):
-    text: Text | None = None
+    model_config = ConfigDict(json_schema_extra=or_text)
+
+    text: Text | None = Field(None, description="The text; it may hold variables.")
     use: Id | None = Field(None, description="A fragment with no slots or variants.")
 
     @classmethod
     def as_mapping(cls, data: Any) -> Any:
-        return {"text": data} if isinstance(data, str) else super().as_mapping(data)
+        # A condition with no value is kept, to be refused: dropped, it would always hold.
+        return {"text": data} if isinstance(data, str) else data
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if (self.text is None) == (self.use is None):
             raise mistake("a slot's entry needs either `text` or `use`", 'for nothing, text: ""')
         return self
+
+
+Fills = Annotated[
+    list[SlotEntry], BeforeValidator(as_list, json_schema_input_type=list[SlotEntry] | SlotEntry)
+]
 
 
 class Overridable(Model):
@@ -66,16 +83,24 @@ def _overridable(value: Any) -> Any:
 class Frontmatter(Model):
     """The frontmatter of a promptweld fragment."""
 
-    id: Id
-    version: Version
-    tags: Tags = []
-    locale: Text | None = None
-    description: Text | None = None
-    variants: list[Arm] = []
+    id: Id = Field(description="Dotted lower-case words. Translations share it.")
+    version: Version = Field(description="Two or three numbers.")
+    tags: Tags = Field([], description="What profiles filter by.")
+    locale: Text | None = Field(None, description="Else the one in the file name, or the default.")
+    description: Text | None = Field(None, description="Its line in an index.")
+    variants: list[Arm] = Field([], description="The arms of an A/B test.")
     overridable: Annotated[
         Overridable | None, BeforeValidator(_overridable, json_schema_input_type=Overridable | bool)
     ] = Field(None, description="Tenants may edit it.")
-    slots: dict[Name, Annotated[list[SlotEntry], BeforeValidator(as_list)]] = Field(
+    slots: dict[Name, Fills] = Field(
         {}, description="Placeholders that the context fills, each by its first entry that holds."
     )
     placeholders: Literal["none"] | None = Field(None, description="none: the body is literal.")
+
+    @field_validator("variants")
+    @classmethod
+    def _not_too_many(cls, arms: list[Arm]) -> list[Arm]:
+        if len(arms) > limits.VARIANTS:
+            message = f"this passes the limit of {limits.VARIANTS} variants"
+            raise mistake(message, "remove the retired ones", "limit-exceeded")
+        return arms

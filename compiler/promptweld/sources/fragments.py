@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from promptweld.core import limits
 from promptweld.core.contexts import match_locale
 from promptweld.core.diagnostics import Diagnostic, Place, Refusal, diagnose, has_errors
-from promptweld.core.placeholders import Template, check_placeholders, parse_template
+from promptweld.core.placeholders import Template, check_placeholders, parse_template, spell
 from promptweld.core.suggest import did_you_mean
 from promptweld.core.template import slots_in, variables_in
 from promptweld.core.text_checks import check_text, normalise_body
@@ -19,8 +19,12 @@ from promptweld.sources.fragment_schema import Arm, Frontmatter, SlotEntry
 from promptweld.sources.front_matter import Split, split_fragment
 from promptweld.sources.settings import Settings
 from promptweld.sources.tree import FRAGMENTS, SourceTree
+from promptweld.sources.unread import Unread
 from promptweld.sources.validation import validate, without
 from promptweld.sources.yaml_document import Origin
+
+_PATH_KEY = re.compile(r"""\b[a-z]{3,5}["']?[:：] *+["']?([^\n"',}#:]+\.mdc?)\b""")
+_START = 4000  # characters of a file in which its frontmatter is looked for, if it cannot be read
 
 
 class SourceText(NamedTuple):
@@ -60,13 +64,19 @@ class FragmentFile:
     def variables(self, arm: SourceArm) -> set[str]:
         """Those in an arm's body, and in the texts of the slots that it uses."""
         parts = arm.body.template.parts
-        fills = [fill.text for slot in slots_in(parts) for fill in self.slots[slot] if fill.text]
+        used = set(slots_in(parts))
+        fills = [fill.text for slot in used for fill in self.slots[slot] if fill.text]
         return {name for text in (arm.body, *fills) for name in variables_in(text.template.parts)}
 
 
 def variant_path(owner: str, path: str) -> str:
     """The project path that an arm's `path` names."""
     return posixpath.normpath(posixpath.join(posixpath.dirname(owner), path.replace("\\", "/")))
+
+
+def paths_mentioned(owner: str, text: str) -> list[str]:
+    """The variants' files that a block of frontmatter seems to name, without parsing it."""
+    return [variant_path(owner, path.strip()) for path in _PATH_KEY.findall(text)]
 
 
 def locale_in_name(path: str, locales: list[str]) -> str | None:
@@ -85,58 +95,74 @@ class FragmentReader:
         self._on_text = on_text
         self._foreign_keys = set(settings.extra_keys) - set(Frontmatter.key_names())
         self._variant_files: set[str] = set()
+        self._variant_owners: set[str] = set()
+        self._misnamed: set[str] = set()  # folders of files that name a missing variant
         self._found: list[Diagnostic] = []  # in the file being read
-        self.unidentified: dict[str, str] = {}  # how each file with no usable id starts
+        self._lost = ""  # the part of that file which may hold an id, tags or paths, unread
+        self.unread = Unread()
 
     def read_all(self, diagnostics: list[Diagnostic]) -> list[FragmentFile]:
         paths, problems = self._tree.files(FRAGMENTS, self._settings.ignore)
         diagnostics += problems
-        self.unidentified = {problem.place.file: "" for problem in problems}
+        self.unread.has_unknown_files = bool(problems)
         read = []
+        mentioned: set[str] = set()
         for path in paths:
-            self._found = []
-            read.append((path, self._read(path), self._found))
+            self._found, self._lost = [], ""
+            read.append((path, self._read(path), self._found, self._lost))
+            if "variants" in self._lost or "path" in self._lost:
+                mentioned.update(paths_mentioned(path, self._lost))
         # Only now is it known which files are variants' bodies, and so need no frontmatter.
-        unread_blocks = "\n".join(
-            start for start in self.unidentified.values() if start.lstrip().startswith("---")
-        )
+        bodies = self._variant_files - self._variant_owners
         files = []
-        for path, file, found in read:
-            named = file is None and f"{posixpath.basename(path)}" in unread_blocks
-            if path in self._variant_files or (named and found[0].code == "missing-frontmatter"):
-                self.unidentified.pop(path, None)
-                continue
+        for path, file, found, lost in read:
+            if file is None:
+                may_be_body = path in mentioned or posixpath.dirname(path) in self._misnamed
+                if path in bodies or (may_be_body and found[-1].code == "missing-frontmatter"):
+                    continue
             diagnostics += found
             if file:
                 file.broken = has_errors(found)
                 files.append(file)
+            if lost or not file:
+                self.unread.add(None if file else path, lost)
         return files
 
     def _read(self, path: str) -> FragmentFile | None:
-        text = ""
+        """None for a file whose id or locale is not known; it is still checked as far as can be."""
         try:
             text = self._tree.read_text(path, FRAGMENTS)
+        except Refusal as refusal:
+            self._found += refusal.diagnostics
+            if refusal.diagnostics[0].code == "not-utf8":
+                start = self._tree.read_bytes(path, FRAGMENTS)[:_START]
+                self._lost = start.replace(b"\0", b"").decode("ascii", "ignore")
+            elif refusal.diagnostics[0].code != "missing-file":
+                self.unread.has_unknown_files = True
+            return None
+        self._found += check_text(text, path)
+        try:
             split = split_fragment(text, path)
         except Refusal as refusal:
             self._found += refusal.diagnostics
-            self.unidentified[path] = text[:4000]
+            self._lost = text[:_START]
             return None
         document = split.document
-        self._found += check_text(text, path)
         data = {k: v for k, v in document.data.items() if k not in self._foreign_keys}
         meta, wrong = validate(Frontmatter, data, document, self._found)
         if meta is None:
-            data = {"version": "0.0"} | without(data, wrong)
-            if "id" not in data or {"variants", "locale"} & {at[0] for at in wrong}:
-                self.unidentified[path] = text[:4000]
-                return None
-            meta = Frontmatter.model_validate(data)
+            self._lost = text[: len(text) - len(split.body)]
+            data = without(data, wrong)
+            meta = Frontmatter.model_validate({"id": "unknown", "version": "0.0"} | data)
         file = FragmentFile(meta, Origin(document), self._settings.locales[0])
         self._read_locale(file)
         self._read_texts(file, split)
-        if any(at[0] in ("slots", "placeholders") for at in wrong):
+        if not wrong:
+            return file
+        keys = {at[0] for at in wrong}
+        if keys & {"slots", "placeholders"}:
             self._found[:] = [found for found in self._found if found.code != "unknown-placeholder"]
-        return file
+        return file if "id" in data and "locale" not in keys else None
 
     def _read_locale(self, file: FragmentFile) -> None:
         locales, stated = self._settings.locales, file.meta.locale
@@ -157,29 +183,37 @@ class FragmentReader:
         for position, arm in enumerate(meta.variants):
             body = self._variant_body(file, arm, position) if arm.path else own
             file.arms += [SourceArm(arm.id, not arm.path, body)] if body else []
-        for name, entries in meta.slots.items():
+        if meta.slots:
+            self._read_slots(file)
+
+    def _read_slots(self, file: FragmentFile) -> None:
+        slots = file.meta.slots
+        if sum(map(len, slots.values())) > limits.SLOT_ENTRIES:
+            message = f"these slots pass the limit of {limits.SLOT_ENTRIES:,} entries"
+            hint = "make fragments of them, and select those with `$axis` in a profile"
+            self._report("limit-exceeded", message, file.origin.key_place("slots"), hint)
+            file.slots = {name: [] for name in slots}
+            return
+        # A mistake in the keys or in a body may be why a slot seems unused.
+        used: Collection[str] = slots
+        if not has_errors(self._found):
+            used = {name for arm in file.arms for name in slots_in(arm.body.template.parts)}
+        for name, entries in slots.items():
             origins = [file.origin.inner("slots", name, at) for at in range(len(entries))]
             file.slots[name] = [
                 SourceFill(entry, origin, self._slot_text(file, entry, origin))
                 for entry, origin in zip(entries, origins, strict=True)
             ]
-            self._check_slot(file, name)
-
-    def _check_slot(self, file: FragmentFile, name: str) -> None:
-        place = file.origin.key_place("slots", name)
-        if name in self._settings.variables:
-            self._report(
-                "name-clash",
-                f'the slot "{name}" has the name of a variable',
-                place,
-                "rename the slot",
-            )
-        elif not has_errors(self._found) and not any(
-            name in slots_in(arm.body.template.parts) for arm in file.arms
-        ):
-            written = self._settings.placeholders.replace("name", name)
-            hint = f"write {written} in the body, or remove the slot"
-            self._report("unused-slot", f'no body uses the slot "{name}"', place, hint)
+            if name in self._settings.variables:
+                message = f'the slot "{name}" has the name of a variable'
+                self._report(
+                    "name-clash", message, file.origin.key_place("slots", name), "rename it"
+                )
+            elif name not in used:
+                place = file.origin.key_place("slots", name)
+                written = spell(name, self._settings.placeholders)
+                hint = f"write {written} in the body, or remove the slot"
+                self._report("unused-slot", f'no body uses the slot "{name}"', place, hint)
 
     def _variant_body(self, file: FragmentFile, arm: Arm, position: int) -> SourceText | None:
         place = file.origin.place("variants", position, "path")
@@ -188,14 +222,16 @@ class FragmentReader:
             hint = "give a path from this file's folder that stays inside fragments/"
             self._report("path-escapes", f'"{arm.path}" leads outside fragments/', place, hint)
             return None
-        if path != file.path:
-            self._variant_files.add(path)
+        self._variant_files.add(path)
+        self._variant_owners.add(file.path)
         try:
             text = self._tree.read_text(path, FRAGMENTS)
         except Refusal as refusal:
             (found,) = refusal.diagnostics
             about_path = found.code in ("missing-file", "path-escapes")
             self._found.append(found._replace(place=place) if about_path else found)
+            if found.code == "missing-file":  # the file that was meant has no frontmatter
+                self._misnamed.add(posixpath.dirname(file.path))
             return None
         self._found += check_text(text, path)
         try:
@@ -214,7 +250,7 @@ class FragmentReader:
         if not text:
             hint = "write the text, or list the file under `ignore` in promptweld.yaml"
             self._report("empty-body", "the body is empty", Place(path, max(line - 1, 1)), hint)
-        body = self._parse(file, text, Place(path, line), list(file.meta.slots))
+        body = self._parse(file, text, Place(path, line), file.meta.slots)
         if len(slots_in(body.template.parts)) > limits.SLOT_USES:
             message = f"this body passes the limit of {limits.SLOT_USES:,} uses of slots"
             self._report("limit-exceeded", message, body.place, "split it into several fragments")
@@ -227,13 +263,13 @@ class FragmentReader:
         if origin.document.style((*origin.path, "text")) in ("|", ">"):
             text = text.strip("\n")  # the last line break belongs to YAML's syntax
         start = len(self._found)
-        if not has_errors(self._found):  # YAML's escapes can spell what the file does not show
-            self._found += check_text(text, file.path)
         parsed = self._parse(file, text if text.strip() else "", place, [])
         self._found[start:] = [found._replace(place=place) for found in self._found[start:]]
         return parsed
 
-    def _parse(self, file: FragmentFile, text: str, place: Place, slots: list[str]) -> SourceText:
+    def _parse(
+        self, file: FragmentFile, text: str, place: Place, slots: Collection[str]
+    ) -> SourceText:
         variables = self._settings.variables
         style = file.meta.placeholders or self._settings.placeholders
         template = parse_template(text, style, variables, slots)

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from frontmatter.default_handlers import BaseHandler
 
 from promptweld.core.diagnostics import Place, Refusal, diagnose
-from promptweld.sources.yaml_document import Document
+from promptweld.sources.yaml_document import Document, lookalike_in, read_document
 
-_OPENING = re.compile(r"\s*?^---[ \t]*(?:\n|\Z)", re.MULTILINE)
+_OPENING = re.compile(r"\s*?^---[^\S\n]*+(?:\n|\Z)", re.MULTILINE)
 
 
 class Split(NamedTuple):
@@ -24,7 +24,7 @@ class Split(NamedTuple):
 
 
 class StrictHandler(BaseHandler):
-    FM_BOUNDARY = re.compile(r"^---[ \t]*(?:\n|\Z)", re.MULTILINE)
+    FM_BOUNDARY = re.compile(r"^---[^\S\n]*+(?:\n|\Z)", re.MULTILINE)
     START_DELIMITER = END_DELIMITER = "---"
 
     def __init__(self, file: str) -> None:
@@ -58,13 +58,13 @@ class StrictHandler(BaseHandler):
         return text[opening.end() : closing.start()], text[closing.end() :]
 
     def load(self, fm: str) -> dict[str, Any]:
-        self.document = document = Document(fm, self._file, self.first_line)
+        self.document = document = read_document(fm, self._file, self.first_line)
         if document.data is None:
             document.data = {}
         if not isinstance(document.data, dict):
             kind = "a list" if isinstance(document.data, list) else "text"
             raise Refusal(
-                document.lookalike_colon()
+                lookalike_in(document.place())
                 or diagnose(
                     "missing-frontmatter",
                     f"the block between the --- lines is {kind}, not keys and values",

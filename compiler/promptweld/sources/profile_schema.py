@@ -4,14 +4,26 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from promptweld.sources.fields import Id, Model, Tags, Text, Words, as_list, mistake
+from promptweld.sources.fields import (
+    Id,
+    Model,
+    Tags,
+    Text,
+    Words,
+    as_list,
+    as_words,
+    mistake,
+    or_text,
+)
 from promptweld.sources.fragment_schema import Conditional
 from promptweld.sources.settings import Budget, Cache
 
 
 class Entry(Conditional):
+    model_config = ConfigDict(json_schema_extra=or_text)
+
     use: Text | None = Field(None, description="An id, a pattern with *, or an id with $axis.")
     tags: Tags | None = Field(None, description="Keep the fragments that have any of these.")
     exclude: Words = Field([], description="Ids or patterns to leave out.")
@@ -39,7 +51,13 @@ class Entry(Conditional):
         return self
 
 
-Entries = Annotated[list[Entry], BeforeValidator(as_list)]
+def _entries(value: Any) -> Any:
+    return as_words(value) if isinstance(value, str) else as_list(value)
+
+
+Entries = Annotated[
+    list[Entry], BeforeValidator(_entries, json_schema_input_type=list[Entry] | Entry)
+]
 
 
 class Example(Model):

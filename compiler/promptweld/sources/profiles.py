@@ -8,13 +8,15 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from promptweld.core import limits
 from promptweld.core.diagnostics import Diagnostic, Place, Refusal, diagnose
-from promptweld.core.suggest import did_you_mean
+from promptweld.core.suggest import Speller
+from promptweld.core.text_checks import check_text
 from promptweld.sources.profile_schema import Entry, Example, ProfileKeys
 from promptweld.sources.settings import LoadedSettings
 from promptweld.sources.tree import PROFILES, SourceTree
 from promptweld.sources.validation import validate, without
-from promptweld.sources.yaml_document import Document, Origin, Path
+from promptweld.sources.yaml_document import Document, Origin, Path, read_document
 
 
 class ProfileFile(NamedTuple):
@@ -51,6 +53,10 @@ def load_profiles(
     files: dict[str, ProfileFile] = {}
     for path in paths:
         name = unicodedata.normalize("NFC", posixpath.splitext(posixpath.basename(path))[0])
+        if not name.isprintable():
+            message = "this file's name is not UTF-8, or holds a control character"
+            diagnostics.append(diagnose("invalid-value", message, Place(path), "rename the file"))
+            continue
         file = _read(tree, path, diagnostics)
         if files.setdefault(name, file) is not file:
             first = files[name].origin.place()
@@ -60,20 +66,25 @@ def load_profiles(
                 diagnose("duplicate-profile", message, Place(path), "keep one", related)
             )
     profiles = {}
+    speller = Speller(files)
     for name in sorted(files):
-        lineage, whole = _lineage(name, files, diagnostics)
+        lineage, whole = _lineage(name, files, speller, diagnostics)
         if not name.startswith("_"):
             profiles[name] = _merge(name, lineage, settings)
             profiles[name].broken |= not whole
     if not profiles and not problems:
         hint = "write profiles/NAME.yaml, or run `promptweld adopt` for one that takes everything"
+        if files:
+            hint = "a name that starts with _ is only a base; write a profile that extends it"
         diagnostics.append(diagnose("no-profiles", "there is no profile", Place(PROFILES), hint))
     return profiles
 
 
 def _read(tree: SourceTree, path: str, diagnostics: list[Diagnostic]) -> ProfileFile:
     try:
-        document = Document(tree.read_text(path), path)
+        text = tree.read_text(path)
+        diagnostics += check_text(text, path)
+        document = read_document(text, path)
     except Refusal as refusal:
         diagnostics += refusal.diagnostics
         return ProfileFile(ProfileKeys(), Origin(Document("", path)), True)
@@ -98,7 +109,7 @@ def _disable_entry(data: Any, path: Path) -> bool:
 
 
 def _lineage(
-    name: str, files: dict[str, ProfileFile], diagnostics: list[Diagnostic]
+    name: str, files: dict[str, ProfileFile], speller: Speller, diagnostics: list[Diagnostic]
 ) -> tuple[list[ProfileFile], bool]:
     """Bases first, each once; and whether all could be applied."""
     applied: dict[str, ProfileFile] = {}
@@ -112,10 +123,13 @@ def _lineage(
             del chain[current]
             continue
         chain[current] += 1
-        base = file.keys.extends[position].removesuffix(".yaml").removesuffix(".yml")
+        base = posixpath.basename(file.keys.extends[position].replace("\\", "/"))
+        base = unicodedata.normalize("NFC", base.removesuffix(".yaml").removesuffix(".yml"))
         place = file.origin.place("extends", position)
         if base not in files:
-            hint = did_you_mean(base, files.keys() - {current}, f"write profiles/{base}.yaml")
+            near = speller.closest(base)
+            hint = f"write profiles/{base}.yaml"
+            hint = hint if near in (None, current) else f'did you mean "{near}"?'
             diagnostics.append(
                 diagnose("unknown-base", f'there is no profile "{base}"', place, hint)
             )
@@ -128,6 +142,11 @@ def _lineage(
                 diagnostics.append(diagnose("extends-cycle", message, place, hint))
             whole = False
         elif base not in applied:
+            if len(applied) + len(chain) > limits.BASES:
+                message = f"this profile passes the limit of {limits.BASES} bases"
+                place = files[name].origin.place("extends")
+                diagnostics.append(diagnose("limit-exceeded", message, place, "merge some of them"))
+                return [files[name]], False
             chain[base] = 0
     return list(applied.values()), whole
 

@@ -12,7 +12,8 @@ from promptweld.sources.fragments import FragmentReader, SourceText
 from promptweld.sources.json_schemas import check_rules, read_output_schema
 from promptweld.sources.profiles import Profile, load_profiles
 from promptweld.sources.settings import LoadedSettings, Settings, load_settings
-from promptweld.sources.tree import SourceTree
+from promptweld.sources.tree import FRAGMENTS, SourceTree
+from promptweld.sources.unread import Unread
 
 # What would be reported only because a wrong key of the settings was read as its default.
 _FOLLOWS_FROM = {
@@ -33,20 +34,14 @@ class Sources:
     families: dict[str, Family]
     profiles: dict[str, Profile]
     output_schemas: dict[str, dict[str, Any]]  # by the path as it was written
-    unidentified: dict[str, str]  # how each fragment file with no usable id starts
+    unread: Unread
     diagnostics: list[Diagnostic]
-
-    def may_be_unread(self, id: str) -> bool:
-        """Whether a file that could not be read might be this fragment."""
-        word = id.rpartition(".")[2]
-        return any(
-            word in path.lower() or id in start.lower() or not start
-            for path, start in self.unidentified.items()
-        )
 
     def is_follow_on(self, diagnostic: Diagnostic) -> bool:
         if diagnostic.place.file == self.settings.origin.document.file:
             return diagnostic.code == "unknown-layer" and "layers" in self.settings.doubtful
+        if diagnostic.code == "unknown-key" and not diagnostic.place.file.startswith(FRAGMENTS):
+            return False
         return any(diagnostic.code in _FOLLOWS_FROM.get(key, ()) for key in self.settings.doubtful)
 
 
@@ -58,15 +53,10 @@ def load_sources(
     settings = load_settings(tree, diagnostics)
     values = settings.values
     reader = FragmentReader(tree, values, lambda text: on_text(values, text) if on_text else None)
-    found: list[Diagnostic] = []
-    families = link_families(reader.read_all(diagnostics), values, found)
+    families = link_families(reader.read_all(diagnostics), values, reader.unread, diagnostics)
     diagnostics += check_rules(settings, families)
     profiles = load_profiles(tree, settings, diagnostics)
-    sources = Sources(settings, families, profiles, {}, reader.unidentified, diagnostics)
-    orphans = {f.source.path for f in families.values() if sources.may_be_unread(f.id)}
-    diagnostics += [
-        d for d in found if d.code != "orphan-translation" or d.place.file not in orphans
-    ]
+    sources = Sources(settings, families, profiles, {}, reader.unread, diagnostics)
     for profile in profiles.values():
         if profile.output_schema and profile.output_schema[0] not in sources.output_schemas:
             try:

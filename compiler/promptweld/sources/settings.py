@@ -7,14 +7,14 @@ from typing import Any, Literal, NamedTuple, Self
 from pydantic import Field, field_validator, model_validator
 
 from promptweld.core import limits
-from promptweld.core.contexts import GIVEN
+from promptweld.core.contexts import GIVEN, match_locale
 from promptweld.core.diagnostics import Diagnostic, Refusal, diagnose
 from promptweld.core.suggest import did_you_mean
 from promptweld.core.text_checks import check_text
 from promptweld.sources.fields import DistinctWords, Model, Name, Number, Tags, Text, Texts, mistake
 from promptweld.sources.tree import SETTINGS_FILES, SourceTree
 from promptweld.sources.validation import validate, without
-from promptweld.sources.yaml_document import Document, Origin
+from promptweld.sources.yaml_document import Document, Origin, read_document
 
 
 class Budget(Model):
@@ -116,6 +116,17 @@ class Settings(Model):
             raise mistake("this list is empty", "name at least one, or remove the key")
         return value
 
+    @field_validator("locales")
+    @classmethod
+    def _spelled_once(cls, locales: list[str]) -> list[str]:
+        if len(locales) > limits.LOCALES:
+            message = f"this passes the limit of {limits.LOCALES} locales"
+            raise mistake(message, "list only those with translations", "limit-exceeded")
+        for locale in locales:
+            if (first := match_locale(locale, locales)) != locale:
+                raise mistake(f'"{first}" and "{locale}" are one locale', "keep one of them")
+        return locales
+
 
 class LoadedSettings(NamedTuple):
     values: Settings
@@ -131,13 +142,19 @@ def load_settings(tree: SourceTree, diagnostics: list[Diagnostic]) -> LoadedSett
             message = f"there is both a {found[0]} and a {found[1]}"
             raise Refusal(diagnose("invalid-value", message, document.place(), "keep one"))
         if found:
-            document = Document(tree.read_text(found[0]), found[0])
+            text = tree.read_text(found[0])
+            diagnostics += check_text(text, found[0])
+            document = read_document(text, found[0])
     except Refusal as refusal:
         diagnostics += refusal.diagnostics
         return LoadedSettings(Settings(), Origin(document), frozenset(Settings.key_names()))
-    diagnostics += check_text(document.text, document.file)
     settings, wrong = validate(Settings, document.data, document, diagnostics)
-    doubtful = {str(path[0]) for path in wrong if path} if () not in wrong else Settings.key_names()
+    doubtful = set(Settings.key_names())
+    if () not in wrong:
+        # A key at the wrong depth has been taken out of the one above it.
+        misplaced = any(len(path) == 1 and path[0] not in doubtful for path in wrong)
+        emptied = [key for key, value in (document.data or {}).items() if misplaced and not value]
+        doubtful &= {*emptied, *(path[-1] for path in wrong), *(path[0] for path in wrong)}
     settings = settings or Settings.model_validate(without(document.data, wrong))
     origin = Origin(document)
     for key, names in (("context", settings.context), ("variables", settings.variables)):

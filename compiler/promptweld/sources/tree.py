@@ -18,6 +18,7 @@ SETTINGS_FILES = ("promptweld.yaml", "promptweld.yml")
 FRAGMENTS = "fragments"
 PROFILES = "profiles"
 SUFFIXES = {FRAGMENTS: (".md", ".mdc"), PROFILES: (".yaml", ".yml")}
+_WEIGH_ALL_AFTER = 8 * 2**20
 
 
 class SourceTree:
@@ -28,6 +29,7 @@ class SourceTree:
         self._results: dict[tuple[Any, ...], Any] = {}
         self._plain_files: set[str] = set()
         self._bytes_read = 0
+        self._bytes_listed = 0
         self.requests: dict[tuple[Any, ...], None] = {}
 
     def exists(self, path: str) -> bool:
@@ -103,13 +105,20 @@ class SourceTree:
                     hint = "split it, or list it under `ignore` in promptweld.yaml"
                     return diagnose("limit-exceeded", message, place, hint)
                 self._bytes_read += size
-                if self._bytes_read > limits.PROJECT_BYTES:
+                if self._bytes_read > _WEIGH_ALL_AFTER and self._is_too_large():
                     return _too_much(f"{limits.PROJECT_BYTES >> 20} MiB", FRAGMENTS)
                 return file.readall()
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return diagnose("missing-file", f'"{path}" does not exist', place, "check the path")
         except OSError as error:
             return _unreadable(path, error)
+
+    def _is_too_large(self) -> bool:
+        """Weighs every listed file, once, so that a huge project is refused before it is read."""
+        if not self._bytes_listed:
+            sizes = (os.path.getsize(self._absolute(path)) for path in self._plain_files)
+            self._bytes_listed = sum(size for size in sizes if size <= limits.FILE_BYTES)
+        return max(self._bytes_listed, self._bytes_read) > limits.PROJECT_BYTES
 
     def _files(self, folder: str, *ignore: str) -> tuple[list[str], list[Diagnostic]]:
         paths: list[str] = []
@@ -155,7 +164,7 @@ def _ignoring(folder: str, patterns: Sequence[str]) -> Callable[[str], bool]:
     for pattern in patterns:
         pattern = pattern.replace("\\", "/").removeprefix("./").strip("/")
         for form in (pattern, pattern.removesuffix("/**"), pattern.replace("**/", "")):
-            names |= {form, f"{folder}/{form}"}
+            names.add(form if form.startswith(f"{folder}/") else f"{folder}/{form}")
     globs = [translate(name) for name in names if re.search(r"[*?[]", name)]
     matches = re.compile("|".join(globs) or "(?!)").match
     return lambda path: path in names or matches(path) is not None

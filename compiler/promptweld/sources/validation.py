@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 from promptweld.core.diagnostics import Diagnostic, diagnose
 from promptweld.core.suggest import closest, did_you_mean
 from promptweld.sources.fields import Model
-from promptweld.sources.yaml_document import QUOTE_HINT, Document, Path
+from promptweld.sources.yaml_document import QUOTE_HINT, Document, Path, lookalike_in
 
 M = TypeVar("M", bound=Model)
 
@@ -31,23 +31,28 @@ def validate(
     model: type[M], data: Any, document: Document, diagnostics: list[Diagnostic]
 ) -> tuple[M | None, list[Path]]:
     """The model, or else the paths of the values that are wrong or were meant."""
-    diagnostics += document.duplicates
+    diagnostics += document.mistakes
+    wrong: list[Path] = [(key,) for key in document.lost_keys]
     try:
-        return model.model_validate(data), []
+        valid = model.model_validate(data)
     except ValidationError as failure:
         errors = failure.errors(include_url=False)
-    wrong: list[Path] = [error["loc"] for error in errors]
+    else:
+        return (None if wrong else valid), wrong
+    wrong += [error["loc"] for error in errors]
     meant = {
-        (*error["loc"][:-1], closest(str(error["loc"][-1]), _keys_at(model, error["loc"])) or "")
+        (*error["loc"][:-1], near)
         for error in errors[:_MOST_PER_FILE]
         if error["type"] == "extra_forbidden"
+        and (near := closest(str(error["loc"][-1]), _keys_at(model, error["loc"])))
     }
+    meant -= document.keys.keys()
     diagnostics += [
         _diagnostic(model, error, document)
         for error in errors[:_MOST_PER_FILE]
-        if not (error["type"] == "missing" and error["loc"] in meant)
+        if not (error["type"] == "missing" and (error["loc"] in meant or document.lost_keys))
     ]
-    return None, wrong + list(meant)
+    return None, wrong + sorted(meant, key=str)
 
 
 def without(data: Any, wrong: list[Path]) -> dict[str, Any]:
@@ -77,17 +82,21 @@ def _diagnostic(model: type[Model], error: ErrorDetails, document: Document) -> 
     path = path[:-1] if is_key else path
     name = next((step for step in reversed(path) if isinstance(step, str)), "this file")
     place = document.place(path, key=is_key or kind == "extra_forbidden")
-    if (colon := document.lookalike_colon()) and colon.place.line == place.line:
-        return colon
+    start = place.column - 1 if kind == "extra_forbidden" and name[:1].isalnum() else 0
+    if kind != "missing" and (lookalike := lookalike_in(place, start)):
+        return lookalike
     if kind == "mistake":
         details = error["ctx"]
-        return diagnose(details["code"], details["text"], place, details["hint"])
+        curly = isinstance(value, str) and value.startswith(("“", "‘"))
+        hint = "type straight quotes, or none" if curly else details["hint"]
+        return diagnose(details["code"], details["text"], place, hint)
     if kind == "extra_forbidden":
         foreign = len(path) == 1 and "version" in model.model_fields
         otherwise = "if another tool reads it, list it under `extra_keys` in promptweld.yaml"
         hint = did_you_mean(name, _keys_at(model, path), otherwise if foreign else "")
         return diagnose("unknown-key", f'unknown key "{name}"', place, hint)
     if kind == "missing":
+        place = place._replace(length=1)
         hint = "add it, or run `promptweld adopt`" if len(path) == 1 else "add it"
         return diagnose("missing-key", f'the key "{name}" is missing', place, hint)
     if kind == "literal_error":

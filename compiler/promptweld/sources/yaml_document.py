@@ -10,14 +10,27 @@ import yaml
 
 from promptweld.core import limits
 from promptweld.core.diagnostics import Diagnostic, Place, Refusal, diagnose
+from promptweld.core.text_checks import check_text
+from promptweld.sources.yaml_entries import entries, key_of
 
 Path: TypeAlias = tuple[str | int, ...]
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = ("", "~", "null")
 _JSON_SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
-_LOOKALIKE_COLON = re.compile(r"^[ \t]*(?:- )?[\w-]+ ?(：|:\u00a0|:\u3000)", re.MULTILINE)
-_NO_SPACE_AFTER_COLON = re.compile(r"^[\w-]+(:)[^\s/]", re.MULTILINE)
+_KEY_START = r"[ \t]*+(?:- )?[\w-]++"
+_COLON_HINT = 'type an ASCII colon and a space: ": "'
+# What looks like YAML's punctuation and is not: where it stands, what it is, and the remedy.
+_LOOKALIKES = (
+    (rf"{_KEY_START} ?(：)", 'this key ends in a full-width colon "："', _COLON_HINT),
+    (rf"{_KEY_START} ?(:)[^\S \t]", "this key ends in a colon and an unusual space", _COLON_HINT),
+    (rf"{_KEY_START}(:)[^\s/]", "this key ends in a colon with no space after it", _COLON_HINT),
+    (rf"{_KEY_START} ?(=)", 'this key ends in "=", and YAML needs a colon', _COLON_HINT),
+    (r"[ \t]*+-?([^\S \t])", "this line is indented with an unusual space", "type plain spaces"),
+    (r"[ \t]*+([–—•]) ", "this item starts with a dash or a bullet", 'type a hyphen: "- "'),
+)
+_ANCHOR = re.compile(r"[:-] +&\w")
+_MOST_REPORTED = 50
 QUOTE_HINT = 'put the value in quotes: key: "value"'
 
 
@@ -30,10 +43,12 @@ class Document:
         self.first_line = first_line
         self.values: dict[Path, Any] = {}  # the parser's events, for their marks and styles
         self.keys: dict[Path, Any] = {}
-        self.duplicates: list[Diagnostic] = []
+        self.mistakes: list[Diagnostic] = []  # those that left the rest readable
+        self.lost_keys: list[str] = []  # of entries that could not be parsed
         self._lines: list[str] = []
-        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._anchors: dict[str, tuple[Any, int, int, int]] = {}
         self._nodes = 0
+        self._characters = 0
         self._deepest = 0
         self.data: Any = None
         try:
@@ -46,8 +61,13 @@ class Document:
 
     def place(self, path: Path = (), key: bool = False) -> Place:
         """Where a value or its key stands; failing that, the nearest one around it."""
-        while path and path not in self.values:
-            path, key = path[:-1], False
+        steps, path = path, ()
+        for step in steps:
+            if (*path, step) in self.values:
+                path = (*path, step)
+            elif step != 0:  # a list of one may be written without its brackets
+                key = False
+                break
         event = self.values.get(path)
         if path in self.keys and (key or not getattr(event, "value", "")):
             event = self.keys[path]
@@ -67,19 +87,6 @@ class Document:
         """The quote or block indicator of a scalar; empty for a bare one."""
         return getattr(self.values.get(path), "style", None) or ""
 
-    def lookalike_colon(self) -> Diagnostic | None:
-        if match := _LOOKALIKE_COLON.search(self.text):
-            fullwidth = match[1] == "："
-            found = 'a full-width colon "："' if fullwidth else "a colon and an unusual space"
-        elif match := _NO_SPACE_AFTER_COLON.search(self.text):
-            found = "a colon with no space after it"
-        else:
-            return None
-        line = self.text.count("\n", 0, match.start())
-        place = self._place_at(line, match.start(1) - match.start(), 1)
-        hint = 'type an ASCII colon and a space: ": "'
-        return diagnose("invalid-yaml", f"this key ends in {found}", place, hint)
-
     def _parse(self) -> None:
         self._parser.get_event()
         while isinstance(self._parser.get_event(), yaml.DocumentStartEvent):
@@ -92,15 +99,16 @@ class Document:
 
     def _node(self, event: Any, path: Path) -> Any:
         self.values[path] = event
-        start, outer_depth = self._nodes, self._deepest
+        nodes, characters, outer_depth = self._nodes, self._characters, self._deepest
         self._deepest = len(path)
         self._nodes += 1
         value: Any
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise self._invalid(event, f'"*{event.anchor}" is read as an alias', QUOTE_HINT)
-            value, nodes, height = self._anchors[str(event.anchor)]
+            value, nodes, characters, height = self._anchors[str(event.anchor)]
             self._nodes += nodes
+            self._characters += characters
             self._deepest += height
             self._check_limits(event)
         else:
@@ -109,12 +117,16 @@ class Document:
                 raise self._invalid(event, 'a value that starts with "!" is a tag', QUOTE_HINT)
             value = self._value(event, path)
             if event.anchor:
-                self._anchors[event.anchor] = value, self._nodes - start, self._deepest - len(path)
+                size = self._nodes - nodes, self._characters - characters
+                self._anchors[event.anchor] = value, *size, self._deepest - len(path)
         self._deepest = max(outer_depth, self._deepest)
         return value
 
     def _value(self, event: Any, path: Path) -> Any:
         if isinstance(event, yaml.ScalarEvent):
+            self._characters += len(event.value)
+            if event.style == '"' and "\\" in self.text:
+                self._check_escapes(event)
             is_null = event.value in _NULLS and not event.style and path in self.keys
             return None if is_null else event.value
         if isinstance(event, yaml.MappingStartEvent):
@@ -124,14 +136,23 @@ class Document:
             items.append(self._node(item, (*path, len(items))))
         return items
 
+    def _check_escapes(self, event: Any) -> None:
+        """Escapes can spell text that the check of the file itself does not see."""
+        if (found := check_text(event.value, self.file)) and len(self.mistakes) < _MOST_REPORTED:
+            place = self._place_of(event)
+            written = self._lines[event.start_mark.line : event.end_mark.line + 1]
+            if not check_text("\n".join(written), self.file):
+                self.mistakes.append(found[0]._replace(place=place))
+
     def _mapping(self, path: Path) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         while not isinstance(key := self._parser.get_event(), yaml.MappingEndEvent):
             if not isinstance(key, yaml.ScalarEvent):
                 raise self._invalid(key, "this is read as a key that is not text", QUOTE_HINT)
             inner = (*path, key.value)
-            if key.value in mapping:
-                self.duplicates.append(
+            self._characters += len(key.value)
+            if key.value in mapping and len(self.mistakes) < _MOST_REPORTED:
+                self.mistakes.append(
                     diagnose(
                         "duplicate-key",
                         f'the key "{key.value}" is given twice, on lines '
@@ -147,8 +168,7 @@ class Document:
         bases = bases if isinstance(bases, list) else [bases]
         if all(isinstance(base, dict) for base in bases):
             del mapping["<<"]
-            for base in bases:
-                mapping = base | mapping
+            mapping = {k: v for layer in (*reversed(bases), mapping) for k, v in layer.items()}
         return mapping
 
     def _check_limits(self, event: Any) -> None:
@@ -156,6 +176,8 @@ class Document:
             limit = f"{limits.YAML_DEPTH} levels of nesting"
         elif self._nodes > limits.YAML_NODES:
             limit = f"{limits.YAML_NODES:,} values, with aliases expanded"
+        elif self._characters > limits.FILE_BYTES:
+            limit = f"{limits.FILE_BYTES >> 20} MiB of text, with aliases expanded"
         else:
             return
         message = f"this YAML passes the limit of {limit}"
@@ -165,8 +187,6 @@ class Document:
         return Refusal(diagnose("invalid-yaml", message, self._place_of(event), hint))
 
     def _syntax_error(self, error: Any) -> Diagnostic:
-        if colon := self.lookalike_colon():
-            return colon
         if isinstance(error, yaml.reader.ReaderError):
             control = yaml.reader.Reader.NON_PRINTABLE.search(self.text)
             line = self.text.count("\n", 0, control.start() if control else 0)
@@ -176,9 +196,18 @@ class Document:
         opened = re.search("quoted scalar|simple key|flow (seq|map)", error.context or "")
         mark = error.context_mark if opened else error.problem_mark
         place = self._place_at(mark.line, mark.column, 1)
+        # A line with no real colon runs on into the next one, and fails there.
+        before = self._place_at(max(mark.line - 1, 0), 0, 1)
+        runs_on = "mapping values" in error.problem and key_of(before.source) is None
+        if found := lookalike_in(place) or (lookalike_in(before) if runs_on else None):
+            return found
         hint = QUOTE_HINT
         if "\t" in place.source[: mark.column + 1]:
             hint = "indent with spaces, not tabs"
+        elif opened and re.search("[，：］｝]", place.source) and "flow" in error.context:
+            hint = "type ASCII commas, colons and brackets here, not full-width ones"
+        elif "mapping values" in error.problem and ": " not in place.source[: mark.column]:
+            hint = "line this key up with its neighbours, or end the key above it in a colon"
         elif "expected ':'" in error.problem or not place.source[: mark.column].strip():
             hint = 'write each line as "key: value", lined up with its neighbours'
         elif opened:
@@ -194,6 +223,47 @@ class Document:
         self._lines = self._lines or self.text.removesuffix("\n").split("\n")
         line = min(line, len(self._lines) - 1)
         return Place(self.file, self.first_line + line, column + 1, length, self._lines[line])
+
+
+def lookalike_in(place: Place, start: int = 0) -> Diagnostic | None:
+    """A mistyped colon, space or dash that explains a mistake on this line."""
+    for pattern, message, hint in _LOOKALIKES:
+        if match := re.compile(pattern).match(place.source, start):
+            place = place._replace(column=match.start(1) + 1, length=1)
+            return diagnose("invalid-yaml", message, place, hint)
+    return None
+
+
+def read_document(text: str, file: str, first_line: int = 1) -> Document:
+    """Like `Document`, but an entry that cannot be parsed does not hide mistakes in the others."""
+    try:
+        return Document(text, file, first_line)
+    except Refusal as refusal:
+        first = refusal
+    lines = text.split("\n")
+    found = entries(lines)
+    if first.diagnostics[0].code != "invalid-yaml" or _ANCHOR.search(text):
+        raise first
+    if any(entry.key is None for entry in found):
+        raise first
+    mistakes: list[Diagnostic] = []
+    lost: list[str] = []
+    for _, start, end in found:
+        try:
+            Document("\n".join(lines[start:end]), file, first_line + start)
+        except Refusal as refusal:
+            mistakes += refusal.diagnostics
+            if len(mistakes) == _MOST_REPORTED:
+                raise Refusal(*mistakes) from None
+            lost += filter(None, map(key_of, lines[start:end]))
+            lines[start:end] = [""] * (end - start)
+    try:
+        document = Document("\n".join(lines), file, first_line)
+    except Refusal:
+        raise first from None
+    document.mistakes += mistakes
+    document.lost_keys = lost
+    return document
 
 
 class Origin:
