@@ -1,6 +1,7 @@
 """`build`, `check` and `render`, and where the vocabulary comes from."""
 
 import json
+import subprocess
 import sys
 
 import pytest
@@ -107,10 +108,17 @@ def test_a_folder_with_no_project_says_how_to_start(project):
 
 
 def test_a_counting_process_that_dies_costs_only_time(agent, monkeypatch, tmp_path):
-    expected = agent.check()
+    script = (
+        "import os, sys; from promptweld.project import check_project, count_worker\n"
+        "count_worker._serve = lambda *arguments: os._exit(1)\n"
+        "print(check_project(sys.argv[1], parallel=True).digest)"
+    )
+    expected = agent.check().digest
     monkeypatch.setenv("PROMPTWELD_CACHE_DIR", str(tmp_path / "empty"))
-    monkeypatch.setattr(sys, "executable", "false")
-    assert agent.check(parallel=True) == expected
+    assert (
+        subprocess.check_output([sys.executable, "-c", script, agent.root], text=True)
+        == f"{expected}\n"
+    )
 
 
 def test_the_vocabulary_comes_from_the_users_folder_and_is_checked(tmp_path, monkeypatch):

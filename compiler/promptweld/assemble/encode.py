@@ -6,30 +6,23 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from pydantic_core import to_json
+
 from promptweld.core.bundle import Body, Bundle, Fragment, Section
 from promptweld.core.contexts import ContextSpace
 from promptweld.core.template import Counted, Parts, Slot, Variable
 
-_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
-
-
-def compact_json(document: Any) -> bytes:
-    return _compact(document).encode()
-
 
 def readable_json(document: dict[str, Any], rows: str) -> bytes:
     """A key a line, and a line for each item of `rows`, so that it reads and diffs well."""
-    lines = [
-        f" {_compact(key)}: {_compact(value)}" for key, value in document.items() if key != rows
-    ]
+    lines = [b" %b: %b" % (to_json(k), to_json(v)) for k, v in document.items() if k != rows]
     items = document[rows]
     if isinstance(items, dict):
-        inner = ",\n".join(f"  {_compact(key)}: {_compact(item)}" for key, item in items.items())
-        lines.append(f' "{rows}": {{\n{inner}\n }}')
+        inner = b",\n  ".join([b"%b: %b" % (to_json(k), to_json(v)) for k, v in items.items()])
+        lines.append(b" %b: {\n  %b\n }" % (to_json(rows), inner))
     else:
-        inner = ",\n".join([f"  {_compact(item)}" for item in items])
-        lines.append(f' "{rows}": [\n{inner}\n ]')
-    return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+        lines.append(b" %b: [\n  %b\n ]" % (to_json(rows), b",\n  ".join(map(to_json, items))))
+    return b"{\n%b\n}\n" % b",\n".join(lines)
 
 
 class BundleEncoder:
@@ -44,9 +37,13 @@ class BundleEncoder:
             {"role": role, "sections": self._sections(sections)}
             for role, sections in bundle.messages
         ]
-        head = compact_json({**bundle.header, "messages": messages})[:-1]
-        fragments = b",\n".join(map(self._fragment, bundle.fragments.values()))
-        return b"".join([head, b',"fragments":{\n', fragments, b"\n}}\n"])
+        # Only an output schema can hold floats, whose spelling must not vary with a library.
+        head = json.dumps(bundle.header, ensure_ascii=False, separators=(",", ":")).encode()
+        pieces = [head[:-1], b',\n"messages":', to_json(messages), b',\n"fragments":{\n']
+        for fragment in bundle.fragments.values():
+            pieces += (self._fragment(fragment), b",\n")
+        pieces[-1] = b"\n}}\n"
+        return b"".join(pieces)
 
     def _sections(self, sections: Sequence[Section]) -> list[dict[str, Any]]:
         positions = {section: position for position, section in enumerate(sections)}
@@ -69,7 +66,7 @@ class BundleEncoder:
             }
             if fragment.overridable:
                 document["overridable"] = fragment.overridable
-            self._fragments[fragment] = compact_json({fragment.id: document})[1:-1]
+            self._fragments[fragment] = to_json({fragment.id: document})[1:-1]
         return self._fragments[fragment]
 
     def _text(self, fragment: Fragment, locale: str) -> dict[str, Any]:

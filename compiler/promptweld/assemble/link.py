@@ -81,7 +81,7 @@ def _declarations(
             experiments.add(fragment.id)
         for bodies in fragment.bodies.values():
             for body in bodies:
-                variables.update(variables_in(body.parts))
+                variables.update(body.variables)
             for fill in (fill for fills in bodies[0].slots.values() for fill in fills):
                 bits |= bits_of(fill.when)
                 variables.update(variables_in(fill.parts))

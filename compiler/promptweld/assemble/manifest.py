@@ -6,11 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from promptweld.core.bundle import FORMAT, Body, Bundle, Section
-from promptweld.core.conditions import ALWAYS
 from promptweld.core.describe import context_json
 from promptweld.core.proof import Extreme, Proof
-
-_FACTS = ("version", "locale", "variant", "tokens", "digest")
 
 
 def write_manifest(
@@ -73,13 +70,16 @@ def _digits(number: int) -> str:
 
 def _rows(bundle: Bundle, proof: Proof, role: str, section: Section) -> Iterator[dict[str, Any]]:
     fragment = section.fragment
-    selected = proof.wordings[0].selected(section)
-    when = True if selected == ALWAYS else bundle.space.encode(selected)
+    when = bundle.space.encode(proof.wordings[0].selected(section))
 
     def row(body: Body, via: str | None) -> dict[str, Any]:
         return {
             "id": body.fragment,
-            **{key: body.facts[key] for key in _FACTS},
+            "version": body.facts["version"],
+            "locale": body.facts["locale"],
+            "variant": body.facts["variant"],
+            "tokens": body.facts["tokens"],
+            "digest": body.facts["digest"],
             "layer": section.layer,
             "message": role,
             "as": "slot" if via else "index" if section.is_index else "body",

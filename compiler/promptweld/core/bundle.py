@@ -8,7 +8,15 @@ from typing import Any
 
 from promptweld.core.conditions import Condition
 from promptweld.core.contexts import ContextSpace
-from promptweld.core.template import Counted, Part, Parts, Slot, Variable
+from promptweld.core.template import (
+    Counted,
+    Part,
+    Parts,
+    Slot,
+    Variable,
+    has_fixed_text,
+    variables_in,
+)
 
 FORMAT = 1
 INDEX_FILE = "index.json"
@@ -36,7 +44,7 @@ class Fill:
 class Body:
     """One text of a fragment: an arm in a locale, an index line or an override."""
 
-    __slots__ = ("edges", "facts", "fragment", "parts", "slots")
+    __slots__ = ("edges", "facts", "fragment", "has_fixed_text", "parts", "slots", "variables")
 
     def __init__(
         self,
@@ -50,6 +58,8 @@ class Body:
         # version, locale, variant, tokens and digest; `source` where `parts` cannot give it back
         self.facts = facts
         self.parts = parts
+        self.variables = variables_in(parts)
+        self.has_fixed_text = has_fixed_text(parts)
         self.edges = edges
         self.slots = slots
 

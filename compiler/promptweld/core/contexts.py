@@ -29,6 +29,7 @@ class ContextSpace:
         self.no_value: dict[str, int] = {}  # the bit of a `one_of` axis that was left out
         self.defaults = ALWAYS
         self.exclusive: dict[str, int] = {}  # the bits of which a valid context has exactly one
+        self._encoded: dict[int, Any] = {NEVER: False, ALWAYS: True}
         self._names: list[tuple[str, str | None]] = [("", None)]
         for name, axis in self.axes.items():
             if "any_of" in axis:
@@ -110,10 +111,10 @@ class ContextSpace:
         """The JSON form, by name, so that a bundle does not depend on axes it does not use."""
         if isinstance(condition, tuple):
             return [condition[0], *map(self.encode, condition[1:])]
-        if condition <= ALWAYS:
-            return condition == ALWAYS
-        tests = [{axis: values} for axis, values in self.values(condition).items()]
-        return tests[0] if len(tests) == 1 else ["any", *tests]
+        if condition not in self._encoded:
+            tests = [{axis: values} for axis, values in self.values(condition).items()]
+            self._encoded[condition] = tests[0] if len(tests) == 1 else ["any", *tests]
+        return self._encoded[condition]
 
     def decode(self, encoded: Any) -> Condition:
         if isinstance(encoded, bool):

@@ -9,7 +9,7 @@ the joints that were overstated there are described exactly, until bound and cou
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ from promptweld.core.conditions import (
 )
 from promptweld.core.solver import Tangled, maximise
 from promptweld.core.stretches import Stretch, StretchCounter, Way
-from promptweld.core.template import JOINT_ALLOWANCE, variables_in
+from promptweld.core.template import JOINT_ALLOWANCE
 from promptweld.core.wording import Overriding, Wording
 
 MOST, LEAST = 1, -1
@@ -35,6 +35,11 @@ MOST, LEAST = 1, -1
 _TOLERANCES = (0, 0, *[2] * 24)
 _MOST_CASES = 16
 _EDGE = Way(ALWAYS, 0, 0, "", "", at_cut=True, anchored=True)
+
+_SEPARATORS_BEFORE = [
+    [frozenset([separator(previous, is_index)]) for previous in (False, True)]
+    for is_index in (False, True)
+]
 
 
 class Extreme(NamedTuple):
@@ -82,10 +87,9 @@ class Proof:
         self.variables: set[str] = set()
         for wording in self.wordings:
             for section in (section for sections in messages for section in sections):
-                self.used |= bits_of(section.when)
-                for when, parts, _ in wording.texts(section):
-                    self.used |= bits_of(when)
-                    self.variables.update(variables_in(parts))
+                bits, variables = wording.depends_on(section)
+                self.used |= bits | bits_of(section.when)
+                self.variables.update(variables)
         declared = bundle.header["variables"]
         shares = whole and any(declared[name]["reserve"] is None for name in self.variables)
         self._shared_reserve: int = bundle.header["budget"]["reserve"] if shares else 0
@@ -106,6 +110,7 @@ class _Sum:
     ) -> None:
         self._wording = wording
         self._count = counter.count
+        self._joint_range = counter.joint_range
         self._steps = [_START]
         for sections in filter(None, messages):
             self._steps += [*_steps_of(sections, wording, counter), _START]
@@ -114,16 +119,17 @@ class _Sum:
         space = self._wording.bundle.space
         terms = self._terms(sign)
         bound, context = maximise(terms, space)
+        standing = self._standing(context)
         refined: set[tuple[int, Way]] = set()
         for tolerance in _TOLERANCES:
             slack = {
-                (at, way): self._slack(at, way, later, next_way, sign)
-                for (at, way), (later, next_way) in pairwise(self._standing(context))
-                if (at, way) not in refined
+                joint: tokens
+                for joint, following in pairwise(standing)
+                if (tokens := self._slack(*joint, *following, sign)) and joint not in refined
             }
             if sum(slack.values()) <= tolerance and min(slack.values(), default=0) >= 0:
                 break
-            for at, way in (joint for joint, tokens in slack.items() if tokens):
+            for at, way in slack:
                 refined.add((at, way))
                 for when, tokens in self._exact_joint(at, way, sign):
                     terms[when] -= tokens
@@ -131,9 +137,10 @@ class _Sum:
                 bound, context = maximise(terms, space)
             except Tangled:
                 break  # the last bound is looser, but it holds
+            standing = self._standing(context)
         costs: dict[Section, int] = defaultdict(int)
         reserved = 0
-        for at, way in self._standing(context):
+        for at, way in standing:
             if section := self._steps[at].section:
                 costs[section] += way.tokens
                 reserved += way.reserved
@@ -143,12 +150,10 @@ class _Sum:
         terms: dict[Condition, int] = defaultdict(int)
         for step in self._steps:
             ways = step.stretch.ways
-            weights = [
-                sign * way.tokens
-                + self._worst_joint(step, way, sign)
-                + (0 if way.at_cut else JOINT_ALLOWANCE)
-                for way in ways
-            ]
+            if len(ways) == 1 and step.stretch.certain:
+                terms[step.when] += self._weight(step, ways[0], sign)
+                continue
+            weights = [self._weight(step, way, sign) for way in ways]
             # Stating what all ways share only once leaves more switches one-sided.
             shared = min(weights, key=abs) if step.stretch.certain else 0
             terms[step.when] += shared
@@ -157,20 +162,25 @@ class _Sum:
                     terms[all_of(step.when, way.when)] += weight - shared
         return terms
 
-    def _worst_joint(self, step: _Step, way: Way, sign: int) -> int:
-        count, tail = self._count, way.tail
-        return max([sign * count(tail + gap) for gap in step.gaps]) - sign * count(tail)
+    def _weight(self, step: _Step, way: Way, sign: int) -> int:
+        tokens = way.tokens + self._joint_range(way.tail, step.gaps)[sign == MOST]
+        return sign * tokens + (0 if way.at_cut else JOINT_ALLOWANCE)
 
-    def _standing(self, context: int) -> Iterator[tuple[int, Way]]:
-        for at, step in enumerate(self._steps):
-            if holds(step.when, context):
-                for way in step.stretch.ways:
-                    if holds(way.when, context):
-                        yield at, way
+    def _standing(self, context: int) -> list[tuple[int, Way]]:
+        return [
+            (at, way)
+            for at, step in enumerate(self._steps)
+            if step.when == ALWAYS or holds(step.when, context)
+            for way in step.stretch.ways
+            if way.when == ALWAYS or holds(way.when, context)
+        ]
 
     def _slack(self, at: int, way: Way, later: int, next_way: Way, sign: int) -> int:
         """By how much the first bound overstates the joint between these two."""
         step, following = self._steps[at], self._steps[later]
+        least, most = self._joint_range(way.tail, step.gaps)
+        if least == most and next_way.at_cut:
+            return 0
         if later - at <= len(step.stretch.gaps):
             gap = step.stretch.gaps[later - at - 1]
         elif step.section and following.section:
@@ -178,7 +188,7 @@ class _Sum:
         else:
             gap = ""
         count = self._count
-        stated = self._worst_joint(step, way, sign)
+        stated = most if sign == MOST else -least
         head = ""
         if not next_way.at_cut and next_way.anchored and way.anchored:
             stated += JOINT_ALLOWANCE
@@ -218,16 +228,16 @@ def _steps_of(
     sections: Sequence[Section], wording: Wording, counter: StretchCounter
 ) -> list[_Step]:
     steps: list[_Step] = []
-    next_kinds: set[bool | None] = {None}  # whether the next section is an index line, or no next
+    # What may join a body, and an index line, to whatever stands next.
+    endings = [frozenset([""])] * 2
     for section in reversed(sections):
         presence = wording.presence(section)
-        endings = frozenset(
-            "" if kind is None else separator(section.is_index, kind) for kind in next_kinds
-        )
         for when, body in reversed(wording.bodies(section)):
             stands = presence if when == ALWAYS else all_of(presence, when)
             for stretch in reversed(counter.stretches(body, wording)):
-                gaps = (endings if stretch.may_end else frozenset()).union(stretch.gaps)
+                gaps = endings[section.is_index] if stretch.may_end else frozenset()
+                gaps = gaps.union(stretch.gaps) if stretch.gaps else gaps
                 steps.append(_Step(section, stands, stretch, gaps))
-        next_kinds = {section.is_index} | (set() if presence == ALWAYS else next_kinds)
+        before = _SEPARATORS_BEFORE[section.is_index]
+        endings = before if presence == ALWAYS else [endings[0] | before[0], endings[1] | before[1]]
     return steps[::-1]

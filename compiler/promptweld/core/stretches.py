@@ -61,6 +61,14 @@ class StretchCounter:
         self.count = count
         self._variables = variables
         self._without_slots: dict[Body, list[Stretch]] = {}
+        self._joints: dict[tuple[str, frozenset[str]], tuple[int, int]] = {}
+
+    def joint_range(self, tail: str, gaps: frozenset[str]) -> tuple[int, int]:
+        """The fewest and the most tokens that one of `gaps` adds after `tail`."""
+        if (found := self._joints.get((tail, gaps))) is None:
+            added = [self.count(tail + gap) - self.count(tail) for gap in gaps]
+            found = self._joints[tail, gaps] = min(added), max(added)
+        return found
 
     def stretches(self, body: Body, wording: Wording) -> list[Stretch]:
         if body.slots:
@@ -91,11 +99,10 @@ class StretchCounter:
 
     def _way(self, when: Condition, parts: Parts) -> Way:
         tokens, seams = split_seams(parts)
-        texts = [fixed_text(seam) for seam in seams]
-        reserved = sum(
-            (self._variables[name]["reserve"] or 0) + VALUE_ALLOWANCE
-            for name in variables_in(parts)
-        )
+        texts = list(map(fixed_text, seams))
+        reserved = 0
+        for name in variables_in(parts):
+            reserved += (self._variables[name]["reserve"] or 0) + VALUE_ALLOWANCE
         # How a value joins the line before it is paid for by its allowance.
         at_cut = starts_at_cut("x" if isinstance(part, Variable) else part for part in parts)
         anchored = len(seams) > 1 or any(map(str.isalnum, texts[0]))

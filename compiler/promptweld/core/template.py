@@ -50,7 +50,10 @@ def is_blank(parts: Iterable[Part]) -> bool:
 
 
 def has_fixed_text(parts: Iterable[Part]) -> bool:
-    return not is_blank(part for part in parts if not isinstance(part, Variable | Slot))
+    for part in parts:
+        if isinstance(part, Counted) or (isinstance(part, str) and part.strip()):
+            return True
+    return False
 
 
 def starts_at_cut(parts: Iterable[Part]) -> bool:

@@ -69,6 +69,10 @@ _loaded: dict[str, Tokenizer] = {}
 _loading = threading.Lock()
 
 
+def is_loaded(name: str) -> bool:
+    return name in _loaded
+
+
 def tokenizer(name: str, read_vocabulary: Callable[[], bytes]) -> Tokenizer:
     """One tokenizer of each name serves the whole process, whatever builds it loads."""
     if name not in _loaded:

@@ -69,13 +69,16 @@ class Wording:
     def presence(self, section: Section) -> Condition:
         """A section stands if it is selected and not left blank."""
         if section not in self._presence:
-            visible = [
-                all_of(when, self._visible(body.parts, body)) for when, body in self.bodies(section)
-            ]
-            always = all(has_fixed_text(body.parts) for _, body in self.bodies(section))
-            selected = self.selected(section)
-            self._presence[section] = selected if always else all_of(selected, any_of(*visible))
+            presence = self.selected(section)
+            if self.may_be_blank(section):
+                bodies = self.bodies(section)
+                visible = [all_of(when, self._visible(body.parts, body)) for when, body in bodies]
+                presence = all_of(presence, any_of(*visible))
+            self._presence[section] = presence
         return self._presence[section]
+
+    def may_be_blank(self, section: Section) -> bool:
+        return False in [body.has_fixed_text for _, body in self.bodies(section)]
 
     def _visible(self, parts: Parts, body: Body) -> Condition:
         if has_fixed_text(parts):
@@ -95,9 +98,14 @@ class Wording:
                 for filled, parts, shared in self.fills(body, slot):
                     yield all_of(when, filled), parts, shared
 
-    def text_bits(self, section: Section) -> int:
-        """The bits that decide what a section says."""
+    def depends_on(self, section: Section) -> tuple[int, Sequence[str]]:
+        """The bits that decide what a section says, and the variables that it may hold."""
+        (when, body), *others = self.bodies(section)
+        if not others and not body.slots:
+            return 0, body.variables
         bits = 0
-        for when, _, _ in self.texts(section):
+        variables = []
+        for when, parts, _ in self.texts(section):
             bits |= bits_of(when)
-        return bits
+            variables += variables_in(parts)
+        return bits, variables

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, TypeAlias
 
 from promptweld.core.diagnostics import Refusal
 from promptweld.core.errors import SetupError
 from promptweld.project.cache import ProjectCache
-from promptweld.project.count_worker import CountWorker
+from promptweld.project.count_worker import start_worker
 from promptweld.project.vocabulary import read_vocabulary
 from promptweld.runtime.release import Files, Release, open_release
 from promptweld.sources.tree import FRAGMENTS, PROFILES, SETTINGS_FILES, SourceTree
@@ -48,9 +49,12 @@ def compile_project(
     tree = tree or open_project(root)
     cache = ProjectCache(cache_root or root)
     with ExitStack() as stack:
-        worker = (
-            stack.enter_context(closing(CountWorker(_likely_tokenizer(tree)))) if parallel else None
-        )
+        if gc.isenabled():
+            # Nearly all that is made lives to the end, so collecting would only cost time.
+            gc.disable()
+            stack.callback(gc.enable)
+        if worker := start_worker(_likely_tokenizer(tree)) if parallel else None:
+            stack.callback(worker.close)
         # Imported only now, so that the worker loads its vocabulary meanwhile.
         from promptweld.assemble.fragments import count_text
         from promptweld.assemble.project import assemble

@@ -1,4 +1,4 @@
-"""Counts tokens in a process of its own.
+"""Counts tokens in a forked process.
 
 Loading a vocabulary holds the GIL for as long as a small project takes to parse, so the command
 line does the two side by side. Both ends exchange marshalled lists: texts in, counts out.
@@ -9,9 +9,17 @@ from __future__ import annotations
 import marshal
 import os
 import sys
-from typing import IO, Any
+import threading
+from contextlib import suppress
+from typing import IO, Any, NoReturn
+
+from promptweld.core.tokens import Tokenizer, is_loaded
+from promptweld.project.vocabulary import local_vocabulary
 
 _LENGTH_BYTES = 8
+_PIPE_BYTES = 2**20
+_MOST_THREADS = 8
+_KILL = 9
 
 
 def _send(pipe: IO[bytes], value: Any) -> None:
@@ -26,60 +34,69 @@ def _receive(pipe: IO[bytes]) -> Any:
     return marshal.loads(pipe.read(int.from_bytes(pipe.read(_LENGTH_BYTES))))
 
 
+def start_worker(tokenizer: str) -> CountWorker | None:
+    """None where it would not help, or where forking is not possible or not safe."""
+    if is_loaded(tokenizer) or not hasattr(os, "fork") or threading.active_count() > 1:
+        return None
+    try:
+        return CountWorker(tokenizer)
+    except OSError:
+        return None
+
+
 class CountWorker:
     """Answers come in the order of the batches. A dead worker raises `OSError` or `EOFError`."""
 
     def __init__(self, tokenizer: str) -> None:
-        import subprocess
-
         self.tokenizer = tokenizer
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({tokenizer!r})"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
+        (texts_in, texts_out), (counts_in, counts_out) = os.pipe(), os.pipe()
+        if sys.platform == "linux":
+            import fcntl
+
+            with suppress(OSError):
+                fcntl.fcntl(texts_out, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        self._pid = os.fork()
+        if self._pid == 0:
+            os.close(texts_out)
+            os.close(counts_in)
+            _serve(tokenizer, os.fdopen(texts_in, "rb"), os.fdopen(counts_out, "wb"))
+        os.close(texts_in)
+        os.close(counts_out)
+        self._texts, self._counts = os.fdopen(texts_out, "wb"), os.fdopen(counts_in, "rb")
 
     def submit(self, texts: list[str]) -> None:
-        assert self._process.stdin
-        _send(self._process.stdin, texts)
+        _send(self._texts, texts)
 
     def receive(self) -> list[int]:
-        assert self._process.stdout
-        counts: list[int] = _receive(self._process.stdout)
+        counts: list[int] = _receive(self._counts)
         return counts
 
     def close(self) -> None:
-        self._process.kill()
-        try:
-            self._process.communicate()
-        except (OSError, ValueError):
-            self._process.wait()
+        os.kill(self._pid, _KILL)
+        for pipe in (self._texts, self._counts):
+            with suppress(OSError):
+                pipe.close()
+        with suppress(ChildProcessError):
+            os.waitpid(self._pid, 0)
 
 
-def serve(name: str) -> None:
-    import gc
-
-    gc.disable()
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-    from promptweld.core.tokens import Tokenizer
-    from promptweld.project.vocabulary import local_vocabulary
-
-    # A download, and the message if that fails, are left to the main process.
-    vocabulary = local_vocabulary(name) or sys.exit()
-    count = Tokenizer(name, vocabulary).count
-
-    def answer(counts: Future[list[int]]) -> None:
-        try:
-            _send(sys.stdout.buffer, counts.result())
-        except BaseException:
-            os._exit(1)
-
-    # Reading never waits for writing, so neither pipe can fill while the other is full.
-    counting, answering = ThreadPoolExecutor(min(os.cpu_count() or 1, 8)), ThreadPoolExecutor(1)
+def _serve(name: str, texts: IO[bytes], counts: IO[bytes]) -> NoReturn:
+    """On any failure this process just ends: the parent then counts, and words the error."""
     try:
+        from concurrent.futures import Future, ThreadPoolExecutor
+
+        count = Tokenizer(name, local_vocabulary(name) or os._exit(0)).count
+
+        def answer(batch: Future[list[int]]) -> None:
+            try:
+                _send(counts, batch.result())
+            except BaseException:
+                os._exit(0)
+
+        # Reading never waits for writing, so neither pipe can fill while the other is full.
+        counting = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+        answering = ThreadPoolExecutor(1)
         while True:
-            answering.submit(answer, counting.submit(list, map(count, _receive(sys.stdin.buffer))))
+            answering.submit(answer, counting.submit(list, map(count, _receive(texts))))
     finally:
         os._exit(0)

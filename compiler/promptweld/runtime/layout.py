@@ -13,7 +13,6 @@ from promptweld.core.bundle import Bundle, Section
 from promptweld.core.conditions import bits_of, holds
 from promptweld.core.contexts import GIVEN, LOCALE, UNSET, VARIANT
 from promptweld.core.errors import ContextError
-from promptweld.core.template import has_fixed_text, variables_in
 from promptweld.core.wording import Wording
 from promptweld.runtime.memory import Memory
 from promptweld.runtime.passage import Passage, write_passage
@@ -105,12 +104,13 @@ class Layout:
         names: list[str] = []
         may_be_blank = False
         for wording in self._wordings.values():
-            for when, parts, body in wording.texts(section):
-                bits |= bits_of(when)
-                names += variables_in(parts)
-                if self._tag_bits and body and self.bundle.fragments[body.fragment].overridable:
+            text_bits, variables = wording.depends_on(section)
+            bits |= text_bits
+            names += variables
+            for _, _, body in wording.texts(section) if self._tag_bits else ():
+                if body and self.bundle.fragments[body.fragment].overridable:
                     bits |= self._tag_bits
-            may_be_blank |= not all(has_fixed_text(b.parts) for _, b in wording.bodies(section))
+            may_be_blank |= wording.may_be_blank(section)
         if may_be_blank or bits & self._tag_bits:
             bits |= self._space.mask(GIVEN, names) | self._space.mask(UNSET, names)
         return bits

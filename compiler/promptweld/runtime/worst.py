@@ -18,7 +18,7 @@ def worst_keywords(release: Release, profile: str) -> dict[str, Any]:
     wording = Wording(bundle, worst["locale"])
     tested = 0
     for section in (section for _, sections in bundle.messages for section in sections):
-        tested |= bits_of(section.when) | wording.text_bits(section)
+        tested |= bits_of(section.when) | wording.depends_on(section)[0]
     absent = set(release.space.values(tested).get(GIVEN, ())) - set(worst["given"])
     variables: dict[str, Any] = {}
     for name, variable in bundle.header["variables"].items():
