@@ -37,3 +37,21 @@ def _own_cache_and_loopback_only(tmp_path_factory):
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "project")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--fail-on-skip",
+        action="store_true",
+        help="fail a test that skips for want of Chromium, PostgreSQL or another program",
+    )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    # Collections of outside files are not part of the repository, so their tests may skip.
+    excused = "collection" in item.name
+    if report.skipped and item.config.getoption("fail_on_skip") and not excused:
+        report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr[2]}"
+    return report

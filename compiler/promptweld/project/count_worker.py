@@ -18,7 +18,6 @@ from promptweld.project.vocabulary import local_vocabulary
 
 _LENGTH_BYTES = 8
 _PIPE_BYTES = 2**20
-_MOST_THREADS = 8
 _KILL = 9
 
 
@@ -83,20 +82,20 @@ class CountWorker:
 def _serve(name: str, texts: IO[bytes], counts: IO[bytes]) -> NoReturn:
     """On any failure this process just ends: the parent then counts, and words the error."""
     try:
-        from concurrent.futures import Future, ThreadPoolExecutor
+        from concurrent.futures import ThreadPoolExecutor
 
         count = Tokenizer(name, local_vocabulary(name) or os._exit(0)).count
 
-        def answer(batch: Future[list[int]]) -> None:
+        def answer(batch: list[str]) -> None:
             try:
-                _send(counts, batch.result())
+                _send(counts, list(map(count, batch)))
             except BaseException:
                 os._exit(0)
 
         # Reading never waits for writing, so neither pipe can fill while the other is full.
-        counting = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+        # One thread counts: two on one tokenizer measure slower than one.
         answering = ThreadPoolExecutor(1)
         while True:
-            answering.submit(answer, counting.submit(list, map(count, _receive(texts))))
+            answering.submit(answer, _receive(texts))
     finally:
         os._exit(0)
