@@ -17,15 +17,18 @@ def init(output_format: str) -> None:
     """Write a small starter project. No file is ever overwritten."""
     from promptweld.project.starter import write_starter
 
-    written, kept = write_starter(".")
+    started = write_starter(".")
     if output_format == "json":
-        echo_json({"ok": True, "written": written, "kept": kept})
+        echo_json({"ok": True, **started._asdict()})
         return
-    for verb, paths in (("wrote", written), ("kept", kept)):
+    for verb, paths in (("wrote", started.written), ("kept", started.kept)):
         for path in paths:
             click.echo(f"{verb} {path}")
-    has_own_text = "fragments/" in kept
-    click.echo(f"\nnext: promptweld {'adopt' if has_own_text else 'build'}")
+    if started.has_own_sources:
+        click.echo("\nthis folder has sources of its own, so no starter was added")
+        click.echo("next: promptweld adopt, if some have no id; else promptweld build")
+    else:
+        click.echo("\nnext: promptweld build")
 
 
 @click.command()

@@ -36,7 +36,7 @@ def format_diagnostics(diagnostics: Sequence[Diagnostic]) -> str:
         alike[_likeness(diagnostic)].append(diagnostic)
     folded: dict[str, list[Diagnostic]] = defaultdict(list)  # what is past the most for its code
     shown: Counter[str] = Counter()
-    blocks = []
+    blocks: list[str] = []
     for diagnostic in diagnostics:
         group = alike[_likeness(diagnostic)]
         if len(group) < _FOLD_FROM:

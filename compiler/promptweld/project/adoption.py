@@ -1,0 +1,199 @@
+"""`adopt`: plans the edits that make a folder of prompt files a project, then writes them."""
+
+from __future__ import annotations
+
+import glob
+import os
+import posixpath
+import re
+import stat
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from promptweld.core.diagnostics import Diagnostic, Refusal, has_errors, in_order
+from promptweld.core.errors import SetupError
+from promptweld.core.suggest import closest
+from promptweld.project.adopted_file import AdoptedFile, Note
+from promptweld.project.adopted_ids import assign_ids
+from promptweld.project.adopted_keys import OUR_KEYS, fit_keys, is_identified
+from promptweld.project.atomic import write_atomically
+from promptweld.project.yaml_edits import extend_list, scalar
+from promptweld.sources.fragments import locale_in_name, paths_mentioned, variant_path
+from promptweld.sources.project import load_sources
+from promptweld.sources.settings import Settings, load_settings
+from promptweld.sources.tree import FRAGMENTS, PROFILES, SourceTree
+
+PROFILE = f"{PROFILES}/all.yaml"
+_PROFILE_TEXT = """\
+# Every fragment, in order of id. Narrow it, or copy it for each role.
+description: Every fragment.
+budget: {{enforce: false}}  # Only warns. Remove this line to fail the build when over budget.
+cache: {{after: []}}
+system:
+  {layer}:
+    - "*"
+"""
+
+
+@dataclass(slots=True)
+class Plan:
+    # In the order of writing. The profile is last: until it exists, a run that was cut short
+    # is taken up again under the same rules.
+    writes: dict[str, bytes] = field(default_factory=dict)
+    added: dict[str, dict[str, str]] = field(default_factory=dict)  # by each edited fragment
+    unchanged: int = 0
+    extra_keys: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    diagnostics: list[Diagnostic] = field(default_factory=list)  # what is left for a person
+
+
+def plan_adoption(root: str | os.PathLike[str]) -> Plan:
+    if not os.path.isdir(os.path.join(root, FRAGMENTS)):
+        raise SetupError(
+            f"there is no fragments/ in {os.path.abspath(root)}. "
+            "Copy your .md and .mdc files into it, or run `promptweld init` for a starter project"
+        )
+    tree, plan = SourceTree(root), Plan()
+    loaded = load_settings(tree, plan.diagnostics)
+    settings, settings_file = loaded.values, loaded.origin.document.file
+    paths, problems = tree.files(FRAGMENTS, settings.ignore)
+    if has_errors(plan.diagnostics) or (problems and not paths):
+        plan.diagnostics = in_order([*plan.diagnostics, *problems])
+        return plan
+    profiles = [path for path in tree.files(PROFILES)[0] if posixpath.basename(path)[0] != "_"]
+
+    files, left_out = _read_files(root, tree, paths)
+    # In a working project, a mistake in a fragment is for its author to mend, not to be hidden.
+    settled = {file for file in files if profiles and is_identified(file)}
+    for file in files:
+        if file not in settled:
+            fit_keys(file, settings, tree)
+    bodies = _variant_files(files)
+    files = [file for file in files if file.path not in bodies]
+    left_out += [Note("ignored", file.path, "no text") for file in files if not file.body]
+    left_out = sorted(note for note in left_out if note.file not in bodies)
+    files = [file for file in files if file.body]
+    assign_ids(files, settled, settings.locales)
+
+    foreign = {
+        key
+        for file in files
+        for key in file.keys.keys() - OUR_KEYS
+        if file not in settled or not closest(key, OUR_KEYS)
+    }
+    plan.extra_keys = sorted(foreign - set(settings.extra_keys))
+    ignored = [_pattern_for(note.file) for note in left_out]
+    for key, items in (("extra_keys", plan.extra_keys), ("ignore", ignored)):
+        if items:
+            old = tree.read_bytes(settings_file) if tree.exists(settings_file) else b""
+            plan.writes[settings_file] = extend_list(
+                plan.writes.get(settings_file, old), key, items
+            )
+    for file in files:
+        if file.added or file.notes:
+            plan.writes[file.path] = file.encode()
+            plan.added[file.path] = file.added
+            plan.notes += file.notes
+    plan.unchanged = len(files) - len(plan.added)
+    plan.notes += [*left_out, *_undeclared_translations(files, plan, settings)]
+    if not paths:
+        raise SetupError("fragments/ has no .md or .mdc file to adopt. Copy yours into it")
+    if files and not profiles:
+        plan.writes[PROFILE] = _PROFILE_TEXT.format(layer=scalar(settings.layers[0])).encode()
+
+    found = load_sources(_PlannedTree(root, plan.writes)).diagnostics
+    plan.diagnostics = in_order(d for d in found if d.severity == "error")
+    return plan
+
+
+def apply_adoption(root: str | os.PathLike[str], plan: Plan) -> None:
+    for path, data in plan.writes.items():
+        target = _real_path(root, path)  # a link stays a link
+        try:
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            mode = stat.S_IMODE(os.stat(target).st_mode) if os.path.exists(target) else None
+            write_atomically(target, data, mode=mode)
+        except OSError as error:
+            raise SetupError(
+                f"cannot write {path}: {error.strerror}. Nothing is lost: run it again later"
+            ) from None
+
+
+def _system_path(root: str | os.PathLike[str], path: str) -> str:
+    return os.path.join(root, os.fsdecode(path.encode("utf-8", "surrogateescape")))
+
+
+def _real_path(root: str | os.PathLike[str], path: str) -> str:
+    return os.path.realpath(_system_path(root, path))
+
+
+def _read_files(
+    root: str | os.PathLike[str], tree: SourceTree, paths: Sequence[str]
+) -> tuple[list[AdoptedFile], list[Note]]:
+    """With the links to leave out. A file that cannot be read is left to the final check."""
+    files, left_out = [], []
+    links = {path for path in paths if os.path.islink(_system_path(root, path))}
+    first_names: dict[str, str] = {}
+    for path in sorted(paths, key=links.__contains__):
+        first = first_names.setdefault(_real_path(root, path), path) if links else path
+        if first != path:
+            left_out.append(Note("ignored", path, f"a link to {first}"))
+        elif path in links and not os.path.exists(_system_path(root, path)):
+            left_out.append(Note("ignored", path, "a link to nothing"))
+        else:
+            try:
+                tree.read_text(path, FRAGMENTS)
+            except Refusal:
+                continue
+            files.append(AdoptedFile(path, tree.read_bytes(path, FRAGMENTS)))
+    return sorted(files, key=lambda file: file.path), left_out
+
+
+def _variant_files(files: Sequence[AdoptedFile]) -> set[str]:
+    named: set[str] = set()
+    for file in files:
+        if arms := file.keys.get("variants"):
+            paths = [arm.get("path") for arm in arms if isinstance(arm, dict)]
+            own = {variant_path(file.path, path) for path in paths if isinstance(path, str)}
+            named |= own.union(paths_mentioned(file.path, file.block_text)) - {file.path}
+    return named
+
+
+def _pattern_for(path: str) -> str:
+    """The `ignore` pattern that names this file alone."""
+    if not path.startswith(f"{FRAGMENTS}/{FRAGMENTS}/"):
+        path = path.removeprefix(f"{FRAGMENTS}/")
+    return re.sub(r"[\\\ud800-\udfff]", "?", glob.escape(path))
+
+
+def _undeclared_translations(
+    files: Sequence[AdoptedFile], plan: Plan, settings: Settings
+) -> list[Note]:
+    """New files such as x.zh.md beside x.md or x.en.md, where zh is not declared."""
+    paths = {file.path for file in files}
+    notes = []
+    for path in plan.added:
+        match = re.fullmatch(r"(.*)\.([a-z]{2}(?:[-_][A-Za-z]{2,4})?)(\.mdc?)", path)
+        if match and not locale_in_name(path, settings.locales):
+            siblings = {match[1] + middle + match[3] for middle in ("", f".{settings.locales[0]}")}
+            notes += [Note("undeclared-locale", path, match[2])] if siblings & paths else []
+    return notes
+
+
+class _PlannedTree(SourceTree):
+    """The project as it will be, so that a dry run finds the same mistakes as a real one."""
+
+    def __init__(self, root: str | os.PathLike[str], writes: dict[str, bytes]) -> None:
+        super().__init__(root)
+        self._writes = writes
+
+    def exists(self, path: str) -> bool:
+        return path in self._writes or super().exists(path)
+
+    def files(self, folder: str, ignore: Sequence[str] = ()) -> tuple[list[str], list[Diagnostic]]:
+        paths, problems = super().files(folder, ignore)
+        is_new = folder == PROFILES and PROFILE in self._writes
+        return [*paths, *[PROFILE] * is_new], problems
+
+    def read_bytes(self, path: str, inside: str = "") -> bytes:
+        return self._writes.get(path) or super().read_bytes(path, inside)
