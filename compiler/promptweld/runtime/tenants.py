@@ -9,9 +9,10 @@ from itertools import count
 from promptweld.core.bundle import Bundle, Fragment
 from promptweld.core.conditions import ALWAYS
 from promptweld.core.cuts import Count
-from promptweld.core.diagnostics import has_errors
+from promptweld.core.diagnostics import Diagnostic, has_errors
 from promptweld.core.errors import ContextError, OverrideError
 from promptweld.core.override_text import Override, OverrideSource, override_body, parse_override
+from promptweld.core.placeholders import Template
 from promptweld.core.wording import Choices
 from promptweld.runtime.memory import Memory
 from promptweld.runtime.release import Release
@@ -24,43 +25,44 @@ class TenantView:
 
     __slots__ = ("_served", "_views", "active", "skipped", "tag", "tenant", "unknown")
 
-    def __init__(
-        self, views: TenantViews, tenant: str | None, active: Sequence[Override], unknown: str = ""
-    ) -> None:
+    def __init__(self, views: TenantViews, tenant: str | None, active: Sequence[Override]) -> None:
         self._views = views
         self.tenant = tenant
         self.active = active
-        self.unknown = unknown  # why the overrides cannot be known
+        self.unknown = ""  # why the overrides cannot be known
         self._served = {(o.key, o.locale): o for o in active if views.can_serve(o)}
         self.skipped = [override for override in active if not views.can_serve(override)]
         self.tag = next(views.serials) << views.release.space.width
-
-    def check_known(self, fragment: Fragment) -> None:
-        if self.unknown:
-            raise OverrideError(self.unknown)
-        if self.tenant is None:
-            raise ContextError(f'"{fragment.id}" can be overridden, so `tenant` must be given')
 
     def choices(self, bundle: Bundle, fragment: Fragment, locale: str) -> Choices:
         """An override that no longer fits gives no choice here, and raises in `check_fits`."""
         override = self._override(fragment, locale)
         if override is None:
             return ()
-        template, found = parse_override(bundle, override, self._views.release.index["variables"])
+        template, found = self._parse(bundle, override, locale)
         if has_errors(found):
             return ()
         return [(ALWAYS, override_body(fragment, override, template, locale, self._views.count))]
 
     def check_fits(self, bundle: Bundle, fragment: Fragment, locale: str) -> None:
         """Called where a default is about to be served."""
-        self.check_known(fragment)
+        if self.unknown:
+            raise OverrideError(self.unknown)
+        if self.tenant is None:
+            raise ContextError(f'"{fragment.id}" can be overridden, so `tenant` must be given')
         if override := self._override(fragment, locale):
-            _, found = parse_override(bundle, override, self._views.release.index["variables"])
+            _, found = self._parse(bundle, override, locale)
             raise OverrideError(
                 f'version {override.number} of "{override.key}" for tenant "{self.tenant}" does '
                 f"not fit this build: {'; '.join(mistake.message for mistake in found)}",
                 found,
             )
+
+    def _parse(
+        self, bundle: Bundle, override: Override, locale: str
+    ) -> tuple[Template, list[Diagnostic]]:
+        declared, always = self._views.release.index["variables"], bundle.header["always"]
+        return parse_override(bundle.fragments[override.key], override, declared, always, [locale])
 
     def _override(self, fragment: Fragment, locale: str) -> Override | None:
         return self._served.get((fragment.id, locale)) or self._served.get((fragment.id, None))
@@ -81,6 +83,7 @@ class TenantViews:
         self._views: dict[str, TenantView] = {}
         self._anonymous = TenantView(self, None, ())
         self._plain = TenantView(self, "", ())
+        self._unknown = TenantView(self, "", ())
 
     def can_serve(self, override: Override) -> bool:
         locales = (None, *self.release.index["locales"])
@@ -92,7 +95,8 @@ class TenantViews:
         try:
             active = self.source.active(tenant)
         except OverrideError as error:
-            return TenantView(self, tenant, (), unknown=str(error))
+            self._unknown.unknown = str(error)
+            return self._unknown
         if not active:
             return self._plain
         view = self._views.get(tenant)

@@ -1,0 +1,40 @@
+"""What a build would make of the active overrides, before it is deployed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from promptweld.core.diagnostics import Diagnostic
+from promptweld.overrides.records import Version
+from promptweld.overrides.rules import Rules
+
+
+class Finding(NamedTuple):
+    version: Version
+    status: Literal["broken", "unserved", "behind"]
+    reason: str
+    diagnostics: Sequence[Diagnostic] = ()
+
+
+def check_active(rules: Rules, active: Sequence[Version]) -> Iterator[Finding]:
+    """`active` is in the order of its tenants. Versions with nothing to report are left out."""
+    for _, group in groupby(active, key=lambda version: version.tenant):
+        versions = list(group)
+        served = [version.override() for version in versions if rules.serves(version)]
+        any_errors = bool(rules.errors(served, ()))
+        for version in versions:
+            if not rules.serves(version):
+                lost = (
+                    "locale is not declared"
+                    if version.key in rules.keys
+                    else "fragment is not overridable"
+                )
+                yield Finding(version, "unserved", f"its {lost} in this build")
+            elif errors := any_errors and rules.errors([version.override()], served):
+                yield Finding(version, "broken", errors[0].message.partition("\n")[0], errors)
+            elif rules.is_behind(version):
+                then, now = version.default_version, rules.default_of(version)[0]
+                change = f"went from {then} to {now}" if then != now else "has changed"
+                yield Finding(version, "behind", f"the default {change}")

@@ -1,0 +1,245 @@
+"""What one build lets tenants edit, and whether an edit keeps the build's rules. No database."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from promptweld.core import limits
+from promptweld.core.bundle import Fragment
+from promptweld.core.contexts import match_locale
+from promptweld.core.diagnostics import Diagnostic, Place, TextPlaces, diagnose, has_errors
+from promptweld.core.errors import OverrideError
+from promptweld.core.override_text import (
+    Override,
+    allowed_placeholders,
+    default_body,
+    parse_override,
+    required_placeholders,
+)
+from promptweld.core.placeholders import Template, as_written, spell
+from promptweld.core.suggest import did_you_mean
+from promptweld.core.template import Parts, slots_in
+from promptweld.core.text_checks import check_text, normalise_body, with_lf
+from promptweld.overrides.budgets import Exposure, TenantBudgets, Usage, exposure_of
+from promptweld.overrides.records import EVERY_LOCALE, Version, replacing
+from promptweld.runtime.meter import Meter
+from promptweld.runtime.release import Release
+
+BODY_BYTES = 512 * 2**10
+_METERED_PROFILES = 3
+_MOST_PROFILES_REPORTED = 5
+
+
+@dataclass(frozen=True)
+class Placeholder:
+    name: str
+    written: str  # as it stands in the text
+    kind: Literal["variable", "slot"]
+    description: str
+    required: bool
+
+
+@dataclass(frozen=True)
+class Descriptor:
+    """A prompt that tenants may edit."""
+
+    key: str
+    label: str
+    description: str
+    placeholders: list[str]
+    placeholder_details: list[Placeholder]
+    default_body: str
+    default_version: str
+    review: bool
+
+
+class Assessment(NamedTuple):
+    """A text as it would be saved, and what would come of activating it."""
+
+    override: Override
+    diagnostics: list[Diagnostic]  # lines count from the top of the text as it was given
+    parts: Parts = ()
+    tokens: int | None = None  # of the text alone
+    usage: Sequence[Usage] = ()  # the tightest profile first
+
+
+class _Editable(NamedTuple):
+    fragment: Fragment
+    always: frozenset[str]  # `expect.always` of every profile that has the fragment
+
+
+class Rules:
+    def __init__(self, release: Release) -> None:
+        self.release = release
+        self.locales: list[str] = release.index["locales"]
+        self._count = Meter(release).count
+        self._profiles: dict[str, list[str]] = defaultdict(list)
+        for profile, entry in release.index["profiles"].items():
+            for key in entry["overridable"]:
+                self._profiles[key].append(profile)
+        self.keys = sorted(self._profiles)
+        self._editables: dict[str, _Editable] = {}
+        self._exposures: dict[str, Exposure] = {}
+
+    def serves(self, override: Override | Version) -> bool:
+        return override.key in self._profiles and override.locale in (None, *self.locales)
+
+    def is_behind(self, version: Version) -> bool:
+        """Whether the default has changed since the version was written."""
+        return self.serves(version) and version.default_digest != self.default_of(version)[1]
+
+    def default_of(self, override: Override | Version) -> tuple[str, str]:
+        """The version and the digest of the text that it replaces."""
+        facts = default_body(self._editable(override.key).fragment, override.locale).facts
+        return facts["version"], facts["digest"]
+
+    def locale(self, locale: str | None) -> str | None:
+        """Its declared spelling."""
+        if locale in (None, EVERY_LOCALE):
+            return None
+        if declared := match_locale(str(locale), self.locales):
+            return declared
+        hint = did_you_mean(locale, self.locales)
+        raise _refusal("unknown-locale", f'unknown locale "{locale}"', "locale", hint)
+
+    def describe(self, key: str, locale: str | None = None) -> Descriptor:
+        fragment, always = self._editable(key)
+        settings, default = fragment.overridable or {}, default_body(fragment, locale)
+        style, names = settings["placeholders"], allowed_placeholders(fragment, locale)
+        required = required_placeholders(fragment, locale, always)
+        details = [
+            Placeholder(
+                name,
+                spell(name, style),
+                "slot" if name in default.slots else "variable",
+                settings["variable_descriptions"].get(name, ""),
+                name in required,
+            )
+            for name in names
+        ]
+        return Descriptor(
+            key,
+            settings["label"],
+            settings["description"],
+            names,
+            details,
+            default.facts.get("source") or as_written(default.parts, style),
+            default.facts["version"],
+            settings["review"],
+        )
+
+    def assess(
+        self, key: str, text: str, locale: str | None, others: Iterable[Override], metered: bool
+    ) -> Assessment:
+        """`metered` also counts the profiles with the least room, whether or not they fit."""
+        body, skipped_lines = normalise_body(with_lf(text.removeprefix("\ufeff")))
+        override = Override(key, self.locale(locale), body)
+        template, found = self._parse(override)
+        found = [
+            d._replace(place=d.place._replace(line=d.place.line + skipped_lines)) for d in found
+        ]
+        if template is None:
+            return Assessment(override, found)
+        names = tuple(dict.fromkeys(occurrence.name for occurrence in template.placeholders))
+        override = override._replace(placeholders=names)
+        usage: list[Usage] = []
+        if not has_errors(found):
+            active = replacing(others, override)
+            usage, exceeded = self._prove(active, [key], _METERED_PROFILES if metered else 0)
+            found += exceeded
+        found += self._omissions(override)
+        return Assessment(override, found, template.parts, self._count(body), usage)
+
+    def errors(self, chosen: Sequence[Override], others: Iterable[Override]) -> list[Diagnostic]:
+        """Why `chosen` cannot be active together with a tenant's `others`."""
+        found = [d for override in chosen for d in self._parse(override)[1]]
+        keys = [override.key for override in chosen]
+        found += self._prove(replacing(others, *chosen), keys, 0)[1]
+        return [diagnostic for diagnostic in found if diagnostic.severity == "error"]
+
+    def _editable(self, key: str) -> _Editable:
+        if key not in self._editables:
+            if key not in self._profiles:
+                message = f'"{key}" is not a prompt that can be overridden'
+                raise _refusal("not-overridable", message, "key", did_you_mean(key, self.keys))
+            bundles = [self.release.bundle(profile) for profile in self._profiles[key]]
+            always = frozenset(id for bundle in bundles for id in bundle.header["always"])
+            self._editables[key] = _Editable(bundles[0].fragments[key], always)
+        return self._editables[key]
+
+    def _exposure(self, profile: str) -> Exposure:
+        if profile not in self._exposures:
+            self._exposures[profile] = exposure_of(self.release, profile)
+        return self._exposures[profile]
+
+    def _parse(self, override: Override) -> tuple[Template | None, list[Diagnostic]]:
+        """No template for a text that cannot be stored or counted."""
+        key, body = override.key, override.body
+        fragment, always = self._editable(key)
+        if len(body) > BODY_BYTES or len(body.encode(errors="replace")) > BODY_BYTES:
+            message = f"the text passes the limit of {BODY_BYTES // 2**10} KiB"
+            return None, [diagnose("limit-exceeded", message, Place(key), "shorten it")]
+        found = check_text(body, key)
+        if "\0" in body:
+            place = TextPlaces(key, body).at(body.index("\0"))
+            found.append(diagnose("hidden-unicode", "hidden character U+0000", place, "delete it"))
+        if found:
+            return None, found
+        declared = self.release.index["variables"]
+        template, found = parse_override(fragment, override, declared, always, self.locales)
+        if len(slots_in(template.parts)) > limits.SLOT_USES:
+            message = f"the text passes the limit of {limits.SLOT_USES:,} uses of slots"
+            found.append(diagnose("limit-exceeded", message, Place(key), "use fewer"))
+        return template, found
+
+    def _omissions(self, override: Override) -> Iterator[Diagnostic]:
+        for placeholder in self.describe(override.key, override.locale).placeholder_details:
+            if not placeholder.required and placeholder.name not in override.placeholders:
+                what = "data" if placeholder.kind == "variable" else "text"
+                yield diagnose(
+                    "omitted-placeholder",
+                    f'"{placeholder.written}" is left out, so its {what} will not be sent',
+                    Place(override.key),
+                    "that is allowed; put it back if the model needs it",
+                )
+
+    def _prove(
+        self, active: Iterable[Override], keys: Collection[str], metered: int
+    ) -> tuple[list[Usage], list[Diagnostic]]:
+        """Proves the profiles that hold any of `keys`. What cannot be served costs nothing."""
+        parsed = [(o, *self._parse(o)) for o in active if self.serves(o)]
+        fitting = [
+            (o, template) for o, template, found in parsed if template and not has_errors(found)
+        ]
+        budgets = TenantBudgets(self.release, fitting, self._count)
+        reached: dict[str, str] = {}
+        for key in keys:
+            reached |= {p: key for p in self._profiles[key] if self._exposure(p).hosts[key]}
+        usage: list[Usage] = []
+        found: list[Diagnostic] = []
+        tightest_first = sorted(map(self._exposure, reached), key=lambda e: e.headroom)
+        for rank, exposure in enumerate(tightest_first):
+            if rank < metered or (exposure.enforced and not budgets.surely_fits(exposure)):
+                used, diagnostics = budgets.prove(exposure.profile, reached[exposure.profile])
+                usage += [used] if used else []
+                found += diagnostics
+                if (
+                    diagnostics
+                    and sum(d.severity == "error" for d in found) >= _MOST_PROFILES_REPORTED
+                ):
+                    break
+        return sorted(usage, key=lambda used: used.error - used.tokens), found
+
+
+def refuse_errors(what: str, diagnostics: Iterable[Diagnostic]) -> None:
+    if errors := [found for found in diagnostics if found.severity == "error"]:
+        first = errors[0].message.partition("\n")[0]
+        more = f" (and {len(errors) - 1:,} more)" if len(errors) > 1 else ""
+        raise OverrideError(f"{what}: {first}; {errors[0].hint}{more}", errors)
+
+
+def _refusal(code: str, message: str, field: str, hint: str) -> OverrideError:
+    return OverrideError(f"{message}; {hint}", [diagnose(code, message, Place(field), hint)])
