@@ -1,0 +1,56 @@
+"""What changed between two texts: first by line, then by word within the lines that changed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import groupby, takewhile
+from operator import eq
+from typing import Literal
+
+_LINES = re.compile(r"[^\n]+|\n")
+# Chinese and Japanese have no spaces, so each of their characters is a word.
+_WORDS = re.compile(r"[^\W\u3040-\u9fff]+|\s+|.")
+_MOST_PIECES = 400  # difflib can take cubic time; a longer change is shown as replaced whole
+
+
+@dataclass(frozen=True)
+class Segment:
+    kind: Literal["same", "removed", "added"]
+    text: str
+
+
+def differences(before: str, after: str) -> list[Segment]:
+    found = (segment for segment in _compare(before, after, _LINES) if segment.text)
+    return [
+        Segment(kind, "".join([segment.text for segment in run]))
+        for kind, run in groupby(found, key=lambda segment: segment.kind)
+    ]
+
+
+def _compare(before: str, after: str, unit: re.Pattern[str]) -> Iterator[Segment]:
+    old, new = unit.findall(before), unit.findall(after)
+    head = _shared_start(old, new)
+    old, new = old[len(head) :], new[len(head) :]
+    tail = _shared_start(old[::-1], new[::-1])[::-1]
+    old, new = old[: len(old) - len(tail)], new[: len(new) - len(tail)]
+    yield Segment("same", "".join(head))
+    if max(len(old), len(new)) > _MOST_PIECES:
+        yield from (Segment("removed", "".join(old)), Segment("added", "".join(new)))
+    else:
+        matcher = SequenceMatcher(str.isspace, old, new, autojunk=False)
+        for change, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+            removed, added = "".join(old[old_start:old_end]), "".join(new[new_start:new_end])
+            if change == "equal":
+                yield Segment("same", added)
+            elif change == "replace" and unit is _LINES:
+                yield from _compare(removed, added, _WORDS)
+            else:
+                yield from (Segment("removed", removed), Segment("added", added))
+    yield Segment("same", "".join(tail))
+
+
+def _shared_start(old: list[str], new: list[str]) -> list[str]:
+    return old[: sum(takewhile(bool, map(eq, old, new)))]

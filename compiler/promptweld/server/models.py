@@ -1,0 +1,106 @@
+"""The API's requests and replies, from which OpenAPI is written."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from promptweld.overrides import Version
+from promptweld.overrides.budgets import Usage
+from promptweld.overrides.credentials import Role
+from promptweld.overrides.records import NAME_CHARACTERS, NOTE_CHARACTERS
+from promptweld.server.differences import Segment
+
+Item = TypeVar("Item")
+
+
+class _Request(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Draft(_Request):
+    key: str = Field(max_length=NAME_CHARACTERS)
+    body: str
+    locale: str | None = Field(None, max_length=NAME_CHARACTERS, description="null: every locale")
+
+
+class NewVersion(Draft):
+    note: str = Field("", max_length=NOTE_CHARACTERS)
+
+
+class RenderRequest(_Request):
+    profile: str = Field(max_length=NAME_CHARACTERS)
+    context: dict[str, Any] | None = None
+    variables: dict[str, Any] | None = None
+    locale: str | None = Field(None, max_length=NAME_CHARACTERS)
+    variants: dict[str, str] | None = Field(None, description="Forces arms, for evals.")
+
+
+class Diagnostic(BaseModel):
+    severity: Literal["error", "warning"]
+    code: str
+    message: str
+    file: str = Field(description="The prompt's key, or the field of the request.")
+    line: int
+    column: int = Field(description="From 1, in code points.")
+    length: int = Field(description="0 if it is about the whole text.")
+    hint: str
+
+
+class Problem(BaseModel):
+    code: str
+    message: str
+    diagnostics: list[Diagnostic]
+
+
+class Page(BaseModel, Generic[Item]):
+    items: list[Item]
+    next: str | None = Field(description="Pass it as `after` for the next page; null on the last.")
+
+
+class Session(BaseModel):
+    tenant: str
+    name: str
+    role: Role
+    locales: list[str] = Field(description="The build's; the first is the default.")
+
+
+@dataclass(frozen=True)
+class SavedVersion(Version):
+    behind: bool = False  # the default has changed since it was written
+    awaiting_review: bool = False
+
+
+class PreviewPart(BaseModel):
+    kind: Literal["text", "variable", "slot"]
+    text: str = Field(description="The text, or the placeholder's name.")
+
+
+class Preview(BaseModel):
+    ok: bool
+    diagnostics: list[Diagnostic]
+    parts: list[PreviewPart]
+    tokens: int | None = Field(description="Of this text alone, with placeholders unfilled.")
+    usage: list[Usage] = Field(description="The profiles with the least room, tightest first.")
+
+
+class Difference(BaseModel):
+    segments: list[Segment]
+
+
+class Example(BaseModel):
+    user: str
+    assistant: str
+
+
+class Rendered(BaseModel):
+    system: str
+    examples: list[Example]
+    user: str
+    receipt: dict[str, Any]
+
+
+class Health(BaseModel):
+    status: Literal["ok", "degraded"]
