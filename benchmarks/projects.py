@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import shutil
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -103,6 +104,13 @@ def write_project(shape: Shape, root: Path, seed: int = 1) -> None:
             f"    - {{use: team{other}.*, tags: [{tags}], when: {{mode: plan}},"
             " required: false}\n",
         )
+
+
+def copy_example(root: Path) -> Path:
+    for name in ("fragments", "profiles", "schemas"):
+        shutil.copytree(REPOSITORY / name, root / name)
+    shutil.copy(REPOSITORY / "promptweld.yaml", root)
+    return root
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ def compile_project(
         if gc.isenabled():
             # Nearly all that is made lives to the end, so collecting would only cost time.
             gc.disable()
-            stack.callback(gc.enable)
+            stack.callback(_resume_collecting)
         if worker := start_worker(_likely_tokenizer(tree)) if parallel else None:
             stack.callback(worker.close)
         # Imported only now, so that the worker loads its vocabulary meanwhile.
@@ -87,6 +87,13 @@ def compile_project(
     if cache_root is None:
         count.save()
     return assembly
+
+
+def _resume_collecting() -> None:
+    # Freezing and thawing moves all to the oldest generation, without the scan that would be next.
+    gc.freeze()
+    gc.unfreeze()
+    gc.enable()
 
 
 def _likely_tokenizer(tree: SourceTree) -> str:
