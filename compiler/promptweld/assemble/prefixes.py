@@ -86,7 +86,7 @@ def _check_stability(
         arms = sum(weight > 0 for weight in weights.values())
         if not holders and arms < 2:
             continue
-        at_stake = sum(tokens for s, tokens in most.costs.items() if s.block >= section.block)
+        at_stake = most.tokens - sum(n for s, n in most.costs.items() if s.block < section.block)
         for name, holder in holders.items():
             reported.add(name)
             yield diagnose(

@@ -32,7 +32,7 @@ def compare_arms(fragment: str, trial: Trial, weights: Mapping[str, int]) -> dic
         arm: {t: totals for t, totals in trial.arms.get(arm, {}).items() if memberships[t] == 1}
         for arm in dict.fromkeys([*weights, *logged])
     }
-    means = {arm: [total / calls for calls, total in arms[arm].values()] for arm in arms}
+    means = {arm: [mean for _, mean in arms[arm].values()] for arm in arms}
     control, *others = [arm for arm in arms if means[arm]] or [""]
     tests = {arm: _test(means[arm], means[control], len(others)) for arm in others}
     rows = [

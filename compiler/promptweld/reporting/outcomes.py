@@ -1,4 +1,4 @@
-"""Reads logged outcomes, one JSON object a line, and adds them up by arm and tenant."""
+"""Reads logged outcomes, one JSON object a line, and averages them by arm and tenant."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _SHAPE = 'write one object a line: {"receipt": {…}, "outcome": 1}'
 class Trial:
     """One fragment's calls."""
 
-    # By arm and tenant: the calls, and the sum of their outcomes.
+    # By arm and tenant: the calls, and their mean outcome.
     arms: dict[str, dict[str, list[float]]] = field(default_factory=lambda: defaultdict(dict))
     versions: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # by locale
     unassigned: int = 0  # calls whose arm was forced
@@ -102,7 +102,7 @@ class OutcomeLog:
             used = True
             totals = trial.arms[str(arm["variant"])].setdefault(str(tenant), [0, 0.0])
             totals[0] += 1
-            totals[1] += outcome
+            totals[1] += (outcome - totals[1]) / totals[0]  # unlike a sum, exact if all are equal
             self._note_version(fragment, receipt)
         return None if used else "with a forced arm"
 
@@ -138,5 +138,5 @@ def _number(value: Any) -> float | None:
             return number
     raise ValueError(
         f"the outcome {json.dumps(value, ensure_ascii=False)[:60]} is not true, false or a number "
-        f"up to {LARGEST_OUTCOME:g}; log one, or name another key with --outcome"
+        f"up to {LARGEST_OUTCOME:g}; log null if unknown, or name another key with --outcome"
     )
