@@ -108,8 +108,10 @@ class CommitTree(SourceTree):
 
     def read_bytes(self, path: str, inside: str = "") -> bytes:
         wanted = os.path.join(self.folder, _native(path))
-        if "\0" not in path and not os.path.exists(wanted):
-            self._copy([os.path.relpath(os.path.realpath(wanted), self._scratch)])
+        # If git has nothing at the path, its top folder may be a link or a submodule.
+        for step in (wanted, self.folder + _native(path.partition("/")[0]), wanted):
+            if "\0" not in path and not os.path.exists(wanted):
+                self._copy([os.path.relpath(os.path.realpath(step), self._scratch)])
         return super().read_bytes(path, inside)
 
     def _copy(self, paths: Iterable[str]) -> None:

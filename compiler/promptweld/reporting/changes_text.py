@@ -17,7 +17,6 @@ from promptweld.reporting.changes import Json
 from promptweld.reporting.table import counted, format_table
 from promptweld.reporting.terminal import printable
 
-COMMENT_MARKER = "<!-- promptweld diff -->"
 COMMENT_BYTES = 60_000  # GitHub takes 65,536 characters
 
 _HEADER = ("profile", "before", "after", "change", "budget", "cached prefix")
@@ -50,7 +49,7 @@ def changes_text(comparison: Json) -> str:
 
 
 def changes_markdown(comparison: Json) -> str:
-    blocks = [f"{COMMENT_MARKER}\n### Prompt changes", _headline(comparison, markdown.code)]
+    blocks = ["### Prompt changes", _headline(comparison, markdown.code)]
     if comparison["note"]:
         blocks.append(markdown.code(comparison["note"]))
     if profiles := sorted(comparison["profiles"], key=_urgency):

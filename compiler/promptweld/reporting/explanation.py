@@ -9,10 +9,12 @@ from typing import Any
 from promptweld.assemble.catalog import Catalog
 from promptweld.assemble.project import Assembly
 from promptweld.assemble.select import Decision
+from promptweld.core.bundle import Bundle
 from promptweld.core.conditions import ALWAYS, NEVER, any_of
 from promptweld.core.describe import condition_words
 from promptweld.core.diagnostics import Place
 from promptweld.core.suggest import listing
+from promptweld.core.template import has_fixed_text
 from promptweld.reporting.standing import Standing, longest, standings, status_of
 from promptweld.reporting.summary import budget_status
 from promptweld.runtime.release import unknown_name
@@ -35,6 +37,8 @@ def explain_profile(assembly: Assembly, name: str, pattern: str | None = None) -
     reasons: dict[str, list[Json]] = defaultdict(list)
     for decision in assembly.selections[name].decisions:
         for id, reason in _entry_reasons(decision, catalog, wanted):
+            if reason["selects"] and decision.kind != "index" and _may_be_blank(profile.bundle, id):
+                reason["reason"] += "; left out where it is blank"
             reasons[id].append(reason)
     compiled = {id: f for p in assembly.profiles.values() for id, f in p.bundle.fragments.items()}
 
@@ -71,6 +75,11 @@ def explain_profile(assembly: Assembly, name: str, pattern: str | None = None) -
             explained(id) for id in dict.fromkeys([*ways, *catalog.families]) if id in wanted
         ],
     }
+
+
+def _may_be_blank(bundle: Bundle, id: str) -> bool:
+    arms = bundle.fragments[id].bodies.values() if id in bundle.fragments else ()
+    return not all(has_fixed_text(body.parts) for bodies in arms for body in bodies)
 
 
 def _reason(place: Place, selects: bool, text: str) -> Json:

@@ -1,0 +1,119 @@
+import json
+
+import pytest
+
+from support import count
+
+PROFILE = """
+extends: _base
+system:
+  role:
+    - mode.$mode
+    - {use: either, when: {mode: a}}
+    - {use: either, when: {mode: b}}
+  sops:
+    - use: sop.*
+      tags: [task]
+      exclude:
+        - sop.legacy
+  connectors:
+    - heading: tools.title
+      group: [{use: tools.git, when: {tools: git}}]
+  skills:
+    - {use: skill.*, as: index}
+user: [turn]
+"""
+
+
+@pytest.fixture
+def project(project):
+    axes = {"mode": {"one_of": ["a", "b"]}, "tools": {"any_of": ["git"]}}
+    project.settings(context=axes, variables={"goals": {"reserve": 50}})
+    project.profile("_base", "system:\n  core: [core.safety]\n")
+    project.profile("ceo", PROFILE)
+    project.profile("coder", system={"sops": ["sop.code"]})
+    slots = {"hint": [{"when": {"mode": "b"}, "use": "shared.hint"}]}
+    project.fragment("core.safety", "Stay safe. %hint%", slots=slots)
+    for id in ("mode.a", "mode.b", "either", "tools.title", "tools.git", "shared.hint", "stray"):
+        project.fragment(id, f"The text of {id}.")
+    for id, tag in (("sop.plan", "task"), ("sop.legacy", "task"), ("sop.code", "code")):
+        project.fragment(id, f"The text of {id}.", tags=[tag])
+    project.fragment("skill.search", "A long body. " * 30, description="Finds things.")
+    project.fragment("turn", "%goals%")
+    return project
+
+
+def explain(project, *arguments):
+    result = project.cli("explain", "ceo", *arguments, "--format", "json")
+    assert result.exit_code == 0, result.output
+    return {fragment["id"]: fragment for fragment in json.loads(result.stdout)["fragments"]}
+
+
+def test_every_fragment_has_its_status_and_the_lines_that_decided_it(project):
+    found = {
+        id: (f["status"], f["when"], [f"{r['file']}:{r['line']}" for r in f["reasons"]])
+        for id, f in explain(project).items()
+    }
+    ceo = "profiles/ceo.yaml"
+    assert found == {
+        "core.safety": ("in", True, ["profiles/_base.yaml:2"]),
+        "shared.hint": ("conditional", {"mode": ["b"]}, ["fragments/core.safety.md:4"]),
+        "mode.a": ("conditional", {"mode": ["a"]}, [f"{ceo}:4"]),
+        "mode.b": ("conditional", {"mode": ["b"]}, [f"{ceo}:4"]),
+        "either": ("in", True, [f"{ceo}:5", f"{ceo}:6"]),
+        "sop.plan": ("in", True, [f"{ceo}:8"]),
+        "sop.code": ("out", False, [f"{ceo}:9"]),
+        "sop.legacy": ("out", False, [f"{ceo}:11"]),
+        "tools.title": ("conditional", {"tools": ["git"]}, [f"{ceo}:13"]),
+        "tools.git": ("conditional", {"tools": ["git"]}, [f"{ceo}:14"]),
+        "skill.search": ("in", True, [f"{ceo}:16"]),
+        "turn": ("conditional", {"given": ["goals"]}, [f"{ceo}:17"]),
+        "stray": ("out", False, []),
+    }
+
+
+def test_costs_are_real_counts(project):
+    found = explain(project)
+    assert found["sop.plan"]["tokens"] == count("The text of sop.plan.")
+    assert found["sop.code"]["tokens"] == count("The text of sop.code.")
+    assert found["skill.search"]["tokens"] == count("- skill.search: Finds things.")
+    assert found["turn"]["worst_tokens"] >= 50
+    assert found["stray"]["tokens"] is None
+
+
+def test_the_reasons_in_words(project):
+    shown = project.cli("explain", "ceo").stdout
+    assert "ceo: 4 in, 6 conditional, 3 out" in shown
+    assert "matches sop.* with the tag task" in shown
+    assert "sop.* needs one of the tags task; it has code" in shown
+    assert "named by mode.$mode, when mode=b" in shown
+    assert "left out where it is blank" in shown
+    assert "no entry names them: stray" in shown
+    detail = project.cli("explain", "ceo", "sop.legacy").stdout
+    assert "excluded from sop.*\n    11 | - sop.legacy" in detail
+
+
+def test_a_pattern_narrows_and_the_rollback_switch_counts(project):
+    found = explain(project, "sop.*", "--no-tag-filter")
+    statuses = {id: fragment["status"] for id, fragment in found.items()}
+    assert statuses == {"sop.code": "in", "sop.plan": "in", "sop.legacy": "out"}
+    assert found["sop.plan"]["reasons"][0]["reason"] == "matches sop.*"
+
+
+def test_a_heading_that_its_own_pattern_matches_is_not_called_excluded(project):
+    project.profile("ceo", system={"sops": [{"heading": "tools.title", "group": ["tools.*"]}]})
+    title = explain(project)["tools.title"]
+    assert (title["status"], [r["selects"] for r in title["reasons"]]) == ("in", [True])
+
+
+def test_a_profile_over_its_budget_is_explained(project):
+    project.profile("ceo", PROFILE + "budget: {warn: 1, error: 2}\n")
+    result = project.cli("explain", "ceo")
+    assert (result.exit_code, "error 2: OVER" in result.stdout) == (0, True)
+
+
+@pytest.mark.parametrize(("arguments", "near"), [(["ceoo"], "ceo"), (["ceo", "strey"], "stray")])
+def test_an_unknown_name_gets_a_suggestion(project, arguments, near):
+    result = project.cli("explain", *arguments, "--format", "json")
+    assert result.exit_code == 2
+    assert f'did you mean "{near}"?' in json.loads(result.stdout)["error"]
