@@ -1,7 +1,9 @@
 """The proof and the runtime against brute force with plain tiktoken."""
 
 import os
+import random
 import re
+from itertools import pairwise
 from tempfile import TemporaryDirectory
 
 import pytest
@@ -150,3 +152,29 @@ def test_reserves(project, reserve, planned):
     tokens = project.manifest("p")["tokens"]
     assert (tokens["fixed"], tokens["reserved"]) == (count("Hello , and again ."), planned)
     assert tokens["max"] == tokens["fixed"] + tokens["reserved"]
+
+
+def test_a_heading_does_not_tangle_members_that_share_switches_in_any_order(project):
+    names = random.Random(1).sample(switches(project, 200), 200)
+    project.fragment("title", "# Tools")
+    members = []
+    for name, following in pairwise(names):
+        project.fragment(name, "Use it.")
+        members.append({"use": name, "when": {"tools": name}, "unless": {"tools": following}})
+    project.profile("p", system={"sops": [{"heading": "title", "group": members}]})
+    assert assert_worst_is_exact(project)["tokens"]["max"] == count("# Tools" + "\n\nUse it." * 100)
+
+
+def test_six_wide_conditions_over_the_same_200_switches(project):
+    names, rng = switches(project, 200), random.Random(1)
+    entries = ["on.$tools"]
+    for name in names:
+        project.fragment(f"on.{name}", "word " * rng.randint(1, 9))
+        project.fragment(f"off.{name}", "word " * rng.randint(1, 9))
+        entries.append({"use": f"off.{name}", "unless": {"tools": name}})
+    for number in range(6):
+        project.fragment(f"wide{number}", "word " * 200)
+        test = {"unless" if number % 2 else "when": {"tools": rng.sample(names, 60)}}
+        entries.append({"use": f"wide{number}"} | test)
+    project.profile("p", system={"sops": entries})
+    assert_worst_is_exact(project)

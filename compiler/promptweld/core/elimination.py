@@ -21,9 +21,16 @@ class TooLarge(Exception):
         self.unknowns = list(unknowns)
 
 
-def best_assignment(factors: Sequence[Factor], sizes: Mapping[int, int]) -> dict[int, int]:
+class Plan(NamedTuple):
+    work: int
+    steps: list[tuple[int, tuple[int, ...]]]  # each unknown, and the others in its table
+
+
+def best_assignment(
+    factors: Sequence[Factor], sizes: Mapping[int, int], order: Plan
+) -> dict[int, int]:
     """For each unknown, the index of its value in a best assignment. Ties go to the lowest."""
-    steps = _plan(factors, sizes)
+    steps = order.steps
     turn = {unknown: position for position, (unknown, _) in enumerate(steps)}
     buckets: dict[int, list[Factor]] = defaultdict(list)
 
@@ -56,22 +63,24 @@ def best_assignment(factors: Sequence[Factor], sizes: Mapping[int, int]) -> dict
     return assignment
 
 
-def _plan(factors: Sequence[Factor], sizes: Mapping[int, int]) -> list[tuple[int, tuple[int, ...]]]:
-    """An order that always takes the smallest table next. It refuses before any is made."""
+def plan(
+    scopes: Iterable[Sequence[int]], sizes: Mapping[int, int], turns: Mapping[int, int]
+) -> Plan:
+    """An order by `turns`, and else by the smallest table. It refuses before any table is made."""
     neighbours: dict[int, set[int]] = defaultdict(set)
-    for factor in factors:
-        for unknown in factor.scope:
-            neighbours[unknown].update(factor.scope)
+    for scope in scopes:
+        for unknown in scope:
+            neighbours[unknown].update(scope)
     cells = dict.fromkeys(neighbours, 1)
     for unknown, around in neighbours.items():
         for other in around:
             cells[unknown] *= sizes[other]
-    queue = [(size, unknown) for unknown, size in cells.items()]
+    queue = [(turns.get(unknown, 0), size, unknown) for unknown, size in cells.items()]
     heapify(queue)
     steps = []
     work = 0
     while queue:
-        size, unknown = heappop(queue)
+        _, size, unknown = heappop(queue)
         if cells.get(unknown) != size:
             continue
         del cells[unknown]
@@ -87,8 +96,22 @@ def _plan(factors: Sequence[Factor], sizes: Mapping[int, int]) -> list[tuple[int
             for new in around - neighbours[other]:
                 neighbours[other].add(new)
                 cells[other] *= sizes[new]
-            heappush(queue, (cells[other], other))
-    return steps
+            heappush(queue, (turns.get(other, 0), cells[other], other))
+    return Plan(work, steps)
+
+
+def walk_order(order: Plan) -> dict[int, int]:
+    """The plan's unknowns, renumbered so that each branch is finished before the next begins."""
+    turn = {unknown: position for position, (unknown, _) in enumerate(order.steps)}
+    branches: dict[int | None, list[int]] = defaultdict(list)
+    for unknown, others in order.steps:
+        branches[min(others, key=turn.__getitem__, default=None)].append(unknown)
+    backwards = []
+    waiting = branches[None]
+    while waiting:
+        backwards.append(waiting.pop())
+        waiting += branches[backwards[-1]]
+    return {unknown: position for position, unknown in enumerate(reversed(backwards))}
 
 
 def _strides(scope: Sequence[int], sizes: Mapping[int, int]) -> dict[int, int]:

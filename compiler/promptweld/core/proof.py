@@ -9,8 +9,8 @@ the joints that were overstated there are described exactly, until bound and cou
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import groupby, pairwise
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice, pairwise
 from typing import NamedTuple
 
 from promptweld.core.bundle import Bundle, Section, separator
@@ -33,9 +33,13 @@ MOST, LEAST = 1, -1
 
 # Tokens by which a bound may stay above the count, round by round. Most end exact in the first two.
 _TOLERANCES = (0, 0, *[2] * 24)
-_MOST_CASES = 16
+# One round shares these among its joints: the successors looked at, and the cases told apart.
+_SUCCESSORS = 800
+_CASES = 64
+_FEWEST = 3
 _EDGE = Way(ALWAYS, 0, 0, "", "", at_cut=True, anchored=True)
 
+_NO_GAP = frozenset([""])
 _SEPARATORS_BEFORE = [
     [frozenset([separator(previous, is_index)]) for previous in (False, True)]
     for is_index in (False, True)
@@ -58,10 +62,11 @@ class _Step(NamedTuple):
     section: Section | None
     when: Condition  # its section stands, with this body
     stretch: Stretch
-    gaps: frozenset[str]  # all that may follow it
+    gaps: frozenset[str]  # all that may join it to a later stretch
+    may_be_last: bool
 
 
-_START = _Step(None, ALWAYS, Stretch([_EDGE], True, [], True), frozenset([""]))
+_BOUNDARY = _Step(None, ALWAYS, Stretch([_EDGE], True, [], True), _NO_GAP, True)
 
 
 class Proof:
@@ -111,13 +116,16 @@ class _Sum:
         self._wording = wording
         self._count = counter.count
         self._joint_range = counter.joint_range
-        self._steps = [_START]
+        self._endings: dict[int, int] = {}
+        self._steps = [_BOUNDARY]
         for sections in filter(None, messages):
-            self._steps += [*_steps_of(sections, wording, counter), _START]
+            self._steps += [*_steps_of(sections, wording, counter), _BOUNDARY]
 
     def extreme(self, sign: int) -> Extreme:
         space = self._wording.bundle.space
+        self._endings = self._ending_allowances(sign)
         terms = self._terms(sign)
+        terms[ALWAYS] += sum(self._endings.values())
         bound, context = maximise(terms, space)
         standing = self._standing(context)
         refined: set[tuple[int, Way]] = set()
@@ -131,7 +139,7 @@ class _Sum:
                 break
             for at, way in slack:
                 refined.add((at, way))
-                for when, tokens in self._exact_joint(at, way, sign):
+                for when, tokens in self._exact_joint(at, way, sign, len(slack)):
                     terms[when] -= tokens
             try:
                 bound, context = maximise(terms, space)
@@ -145,6 +153,18 @@ class _Sum:
                 costs[section] += way.tokens
                 reserved += way.reserved
         return Extreme(sign * bound, reserved, self._wording.locale, context, costs)
+
+    def _ending_allowances(self, sign: int) -> dict[int, int]:
+        """By each message's end, the most that it matters that its last stretch has no gap."""
+        allowances = {}
+        candidates: list[int] = []
+        for at, step in enumerate(self._steps):
+            if step is _BOUNDARY:
+                allowances[at], candidates = max([0, *candidates]), []
+            elif step.may_be_last:
+                for way in step.stretch.ways:
+                    candidates.append(-sign * self._joint_range(way.tail, step.gaps)[sign == MOST])
+        return allowances
 
     def _terms(self, sign: int) -> dict[Condition, int]:
         terms: dict[Condition, int] = defaultdict(int)
@@ -179,6 +199,9 @@ class _Sum:
         """By how much the first bound overstates the joint between these two."""
         step, following = self._steps[at], self._steps[later]
         least, most = self._joint_range(way.tail, step.gaps)
+        stated = most if sign == MOST else -least
+        if following is _BOUNDARY:
+            return stated + self._endings[later]
         if least == most and next_way.at_cut:
             return 0
         if later - at <= len(step.stretch.gaps):
@@ -188,17 +211,32 @@ class _Sum:
         else:
             gap = ""
         count = self._count
-        stated = most if sign == MOST else -least
         head = ""
         if not next_way.at_cut and next_way.anchored and way.anchored:
             stated += JOINT_ALLOWANCE
             head = next_way.head
         return stated - sign * (count(way.tail + gap + head) - count(way.tail) - count(head))
 
-    def _exact_joint(self, at: int, way: Way, sign: int) -> list[tuple[Condition, int]]:
+    def _exact_joint(
+        self, at: int, way: Way, sign: int, joints: int
+    ) -> list[tuple[Condition, int]]:
         """The slack after `way` for each thing that can follow it: the first that stands."""
+        reach, most = max(_SUCCESSORS // joints, _FEWEST), max(_CASES // joints, _FEWEST)
+        successors = list(islice(self._successors(at, way, sign), reach))
+        cases = islice(groupby(successors, key=lambda case: case[1]), most)
+        runs = [(any_of(*(when for when, _ in run)), slack) for slack, run in cases]
+        # What every case overstates needs no case, if these are all of them.
+        common = min(slack for _, slack in successors) if len(successors) < reach else 0
+        here = all_of(self._steps[at].when, way.when)
+        corrections = [(here, common)]
+        earlier: Condition = NEVER
+        for when, slack in runs:
+            corrections.append((all_of(here, when, negate(earlier)), slack - common))
+            earlier = any_of(earlier, when)
+        return corrections
+
+    def _successors(self, at: int, way: Way, sign: int) -> Iterator[tuple[Condition, int]]:
         step = self._steps[at]
-        cases = []
         for later in range(at + 1, len(self._steps)):
             following = self._steps[later]
             same_body = later - at <= len(step.stretch.gaps)
@@ -206,38 +244,27 @@ class _Sum:
                 continue  # another arm of the same section
             for next_way in following.stretch.ways:
                 when = next_way.when if same_body else all_of(following.when, next_way.when)
-                cases.append((when, self._slack(at, way, later, next_way, sign)))
+                yield when, self._slack(at, way, later, next_way, sign)
             if following.stretch.certain and (same_body or following.when == ALWAYS):
-                break
-        runs = [
-            (any_of(*(when for when, _ in run)), slack)
-            for slack, run in groupby(cases, key=lambda case: case[1])
-        ]
-        # What every case overstates needs no case, and is all that a long list gives up.
-        least = min(slack for _, slack in runs)
-        here = all_of(step.when, way.when)
-        corrections = [(here, least)]
-        earlier: Condition = NEVER
-        for when, slack in runs[:_MOST_CASES]:
-            corrections.append((all_of(here, when, negate(earlier)), slack - least))
-            earlier = any_of(earlier, when)
-        return corrections
+                return
 
 
 def _steps_of(
     sections: Sequence[Section], wording: Wording, counter: StretchCounter
 ) -> list[_Step]:
     steps: list[_Step] = []
-    # What may join a body, and an index line, to whatever stands next.
-    endings = [frozenset([""])] * 2
+    # What may join a body, and an index line, to a later section; and whether there may be none.
+    endings: list[frozenset[str]] = [frozenset(), frozenset()]
+    open_ended = True
     for section in reversed(sections):
         presence = wording.presence(section)
         for when, body in reversed(wording.bodies(section)):
             stands = presence if when == ALWAYS else all_of(presence, when)
             for stretch in reversed(counter.stretches(body, wording)):
                 gaps = endings[section.is_index] if stretch.may_end else frozenset()
-                gaps = gaps.union(stretch.gaps) if stretch.gaps else gaps
-                steps.append(_Step(section, stands, stretch, gaps))
+                gaps = gaps.union(stretch.gaps) if stretch.gaps else gaps or _NO_GAP
+                steps.append(_Step(section, stands, stretch, gaps, open_ended and stretch.may_end))
         before = _SEPARATORS_BEFORE[section.is_index]
         endings = before if presence == ALWAYS else [endings[0] | before[0], endings[1] | before[1]]
+        open_ended &= presence != ALWAYS
     return steps[::-1]

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from math import prod
 from typing import TypeAlias
 
@@ -29,11 +30,13 @@ from promptweld.core.conditions import (
     restrict,
 )
 from promptweld.core.contexts import ContextSpace
-from promptweld.core.elimination import Factor, TooLarge, best_assignment
+from promptweld.core.elimination import Factor, Plan, TooLarge, best_assignment, plan, walk_order
 
 Terms: TypeAlias = Mapping[Condition, int]
 
 _SMALL_TABLE = 64
+_SMALL_SCOPE = 4
+_SMALL_WORK = 100_000
 
 
 class Tangled(Exception):
@@ -98,13 +101,18 @@ class _Problem:
         self._first_gate = 1 << max(space.width, self._mentioned.bit_length())
         self._exclusive = space.exclusive_bits
         self._gates: dict[Condition, int] = {}
+        self._gate_turns: dict[int, int] = {}  # when the sweep last needs each gate
+        self._turns: dict[Condition, int] = {}
+        self._smalls: dict[Condition, list[tuple[int, ...]]] = {}
         self._narrowed: dict[Condition, Condition] = {}
         self._domains: dict[int, list[int]] = {}  # by the position of the unknown's top bit
+        self._indexes: dict[int, int] = {}  # each value's place in its domain, by its bit's length
         self._tables: dict[tuple[int, ...], list[int]] = {}
 
     def solve(self) -> list[tuple[int, int]]:
         try:
-            assignment = best_assignment(self._factors(), self._sizes())
+            factors = self._factors()
+            assignment = best_assignment(factors, self._sizes(), self._plan())
         except TooLarge as error:
             raise Tangled(self._axes_of(error.unknowns)) from None
         return [
@@ -112,6 +120,43 @@ class _Problem:
             for at, index in assignment.items()
             if 1 << at < self._first_gate
         ]
+
+    def _plan(self) -> Plan:
+        """Smallest table first is best for most graphs; where chains overlap, one sweep is."""
+        plans = []
+        for turns in ({}, self._gate_turns):
+            try:
+                plans.append(plan(self._tables, self._sizes(), turns and self._walk | turns))
+            except TooLarge:
+                if not plans and turns is self._gate_turns:
+                    raise
+            if plans and plans[0].work <= _SMALL_WORK:
+                break
+        return min(plans)
+
+    @cached_property
+    def _walk(self) -> dict[int, int]:
+        """An order of the unknowns that suits the small conditions. Wide ones then follow it."""
+        scopes = {scope for when in self._terms for scope in self._small_scopes(when)}
+        return walk_order(plan(scopes, self._sizes(), {}))
+
+    def _small_scopes(self, condition: Condition) -> list[tuple[int, ...]]:
+        if condition not in self._smalls:
+            scope = self._scope(condition)
+            if len(scope) <= _SMALL_SCOPE and self._cells(scope) <= _SMALL_WORK:
+                self._smalls[condition] = [scope]
+            elif isinstance(condition, int):
+                self._smalls[condition] = [(at,) for at in scope]
+            else:
+                self._smalls[condition] = [s for c in condition[1:] for s in self._small_scopes(c)]
+        return self._smalls[condition]
+
+    def _turn(self, condition: Condition) -> int:
+        """When the sweep has seen all of a condition."""
+        if condition not in self._turns:
+            scopes = self._small_scopes(condition)
+            self._turns[condition] = max(min(map(self._walk.__getitem__, s)) for s in scopes)
+        return self._turns[condition]
 
     def _factors(self) -> list[Factor]:
         scopes = {when: self._scope(when) for when in self._terms}
@@ -138,7 +183,8 @@ class _Problem:
         for unknown in self._space.unknowns(bits_of(condition)):
             scope.append(unknown.bit_length() - 1)
             if scope[-1] not in self._domains:
-                self._domains[scope[-1]] = self._domain(unknown)
+                self._domains[scope[-1]] = domain = self._domain(unknown)
+                self._indexes.update((bit.bit_length(), at) for at, bit in enumerate(domain))
         return tuple(scope)
 
     def _domain(self, unknown: int) -> list[int]:
@@ -165,18 +211,22 @@ class _Problem:
         return self._narrowed[condition]
 
     def _chain(self, operator: str, operands: Iterable[Condition]) -> Condition:
-        # Chains over the same switches must meet them in the same order, or they would tangle.
-        ordered = sorted(operands, key=lambda c: bits_of(c) & ~self._exclusive or bits_of(c))
-        chain = self._narrow(ordered[0])
-        for operand in ordered[1:]:
-            chain = combine(operator, [self._single(chain), self._single(self._narrow(operand))])
+        first, *others = sorted(operands, key=self._turn)
+        chain = self._narrow(first)
+        for operand in others:
+            turn = self._turn(operand)
+            links = self._single(chain, turn), self._single(self._narrow(operand), turn)
+            chain = combine(operator, links)
         return chain
 
-    def _single(self, condition: Condition) -> Condition:
+    def _single(self, condition: Condition, turn: int) -> Condition:
         bits = bits_of(condition)
         if not bits & ~self._space.unknown_of(bits & -bits or ALWAYS):
             return condition
-        return self._gates.setdefault(condition, self._first_gate << len(self._gates))
+        gate = self._gates.setdefault(condition, self._first_gate << len(self._gates))
+        at = gate.bit_length() - 1
+        self._gate_turns[at] = max(turn, self._gate_turns.get(at, 0))
+        return gate
 
     def _add(self, condition: Condition, weight: int) -> None:
         scope = self._scope(condition)
@@ -197,13 +247,15 @@ class _Problem:
         domain = self._domains[scope[0]]
         unknown = self._space.unknown_of(1 << scope[0])
         seen = bits_of(when) & unknown
-        alike: dict[int, list[int]] = defaultdict(list)
-        for index, value in enumerate(domain):
-            alike[value & seen].append(index)
-        for value, indexes in alike.items():
-            if (rest := restrict(when, unknown, value)) != NEVER:
-                cells = [cell * len(domain) + index for cell in at for index in indexes]
-                self._spread(table, rest, weight, scope[1:], cells)
+        for value in (*each_bit(seen), 0):  # 0 stands for every value that `when` does not name
+            if (rest := restrict(when, unknown, value)) == NEVER:
+                continue
+            if value:
+                indexes = [self._indexes[value.bit_length()]]
+            else:
+                indexes = [index for index, other in enumerate(domain) if not other & seen]
+            cells = [cell * len(domain) + index for cell in at for index in indexes]
+            self._spread(table, rest, weight, scope[1:], cells)
 
     def _axes_of(self, positions: Iterable[int]) -> list[str]:
         bits = sum(self._space.unknown_of(1 << at) for at in set(positions))

@@ -12,13 +12,13 @@ from promptweld.core.cuts import Count
 from promptweld.core.solver import witness
 from promptweld.core.template import (
     Counted,
+    LineGap,
     Part,
     Parts,
     Variable,
     fill_line,
     fixed_text,
     is_blank,
-    line_gap,
     slots_in,
     split_lines,
     split_seams,
@@ -89,8 +89,13 @@ class StretchCounter:
         for position, (number, ways, certain) in enumerate(found):
             gaps = []
             may_end = True
+            gap, passed = LineGap(), number
             for later, _, later_is_certain in found[position + 1 :]:
-                gaps.append(line_gap(lines[number + 1 : later]) if later > number else "")
+                for blank in range(passed + 1, later):
+                    gap.pass_blank(lines[blank])
+                gaps.append(gap.text if later > number else "")
+                gap.pass_vanished()
+                passed = later
                 if later_is_certain:
                     may_end = False
                     break

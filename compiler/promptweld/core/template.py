@@ -118,31 +118,31 @@ def fill_line(line: Iterable[Part], fills: Mapping[str, Parts]) -> list[Part]:
     return filled
 
 
-def line_gap(between: Sequence[Parts]) -> str:
-    """What joins two standing lines, given the blank and the vanished lines `between` them."""
-    gap = "\n"
-    after_blank = paragraph_vanished = False
-    for line in between:
-        if not is_blank(line):
-            paragraph_vanished = after_blank
-        elif paragraph_vanished:
-            paragraph_vanished = False
-        else:
-            gap += fixed_text(line) + "\n"
-            after_blank = True
-    return gap
+class LineGap:
+    """What joins two standing lines, as the blank and vanished lines between them are passed."""
+
+    def __init__(self) -> None:
+        self.text = "\n"
+        self._paragraph_vanished = False
+
+    def pass_blank(self, line: Parts) -> None:
+        if not self._paragraph_vanished:
+            self.text += fixed_text(line) + "\n"
+        self._paragraph_vanished = False
+
+    def pass_vanished(self) -> None:
+        self._paragraph_vanished = self.text != "\n"
 
 
 def fill_slots(parts: Parts, fills: Mapping[str, Parts]) -> list[Part]:
     filled: list[Part] = []
-    between: list[Parts] = []
+    gap = LineGap()
     for line in split_lines(parts):
-        text = fill_line(line, fills)
-        if is_blank(text):
-            between.append(line)
-            continue
-        if filled:
-            filled.append(line_gap(between))
-        filled += text
-        between = []
+        if is_blank(line):
+            gap.pass_blank(line)
+        elif is_blank(text := fill_line(line, fills)):
+            gap.pass_vanished()
+        else:
+            filled += [gap.text, *text] if filled else text
+            gap = LineGap()
     return filled
