@@ -1,4 +1,4 @@
-"""A real Chromium for tests of pages. Import the `browser` fixture from here."""
+"""A real Chromium for tests of pages. Load this with `pytest_plugins`."""
 
 import shutil
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Self
 from uuid import uuid4
 
-from sqlalchemy import Connection, func, or_, select
+from sqlalchemy import Connection, func, or_, select, tuple_
 
 from promptweld.core.contexts import match_locale
 from promptweld.core.errors import OverrideError
@@ -99,14 +99,22 @@ class OverrideStore:
         key: str | None = None,
         *,
         active: bool = False,
+        newest: bool = False,
         after: str | None = None,
         limit: int | None = None,
     ) -> list[Version]:
-        """By key, newest first. `active` keeps only those; `after` is the last id of a page."""
+        """By key, newest first. `after` is the last id of the page before.
+
+        `active` keeps only the active ones, and `newest` only the last of each key and locale.
+        """
         tenant = checked_name("tenant", tenant)
         query = records.select_versions(_versions.tenant == tenant, active_only=active).limit(limit)
         if key is not None:
             query = query.where(_versions.key == checked_name("key", key))
+        if newest:
+            lasts = select(_versions.key, func.max(_versions.number)).filter_by(tenant=tenant)
+            lasts = lasts.group_by(_versions.key, _versions.locale).correlate(None)
+            query = query.where(tuple_(_versions.key, _versions.number).in_(lasts))
         with self.database.reading() as connection:
             if after is not None:
                 last = _version(connection, tenant, after)
@@ -184,7 +192,7 @@ class OverrideStore:
         return ids - set(connection.scalars(activated)) if ids else ids
 
     def _check_review(self, connection: Connection, version: Version, actor: str) -> None:
-        if is_same_person(version.author, actor) and self._unreviewed(connection, [version]):
+        if _is_same_person(version.author, actor) and self._unreviewed(connection, [version]):
             raise ReviewNeeded(
                 f'"{version.key}" needs review: someone other than {version.author} '
                 f"must be the first to activate version {version.number}"
@@ -197,7 +205,7 @@ class OverrideStore:
         refuse_errors(what, self.rules.errors([version.override()], others))
 
 
-def is_same_person(one: str, other: str) -> bool:
+def _is_same_person(one: str, other: str) -> bool:
     return one.casefold().split() == other.casefold().split()
 
 

@@ -47,11 +47,14 @@ def reading_routes(store: OverrideStore) -> APIRouter:
         caller: Caller,
         key: Name = None,
         active: Annotated[bool, Query(description="Only the active versions.")] = False,
+        newest: Annotated[bool, Query(description="Only each key and locale's last.")] = False,
         after: Name = None,
         limit: Limit = 100,
     ) -> Any:
         """The tenant's versions, by key and newest first."""
-        found = store.versions(caller.tenant, key, active=active, after=after, limit=limit + 1)
+        found = store.versions(
+            caller.tenant, key, active=active, newest=newest, after=after, limit=limit + 1
+        )
         return _page(_with_status(store, found), limit, lambda version: version.id)
 
     @router.get("/prompts/{id}")

@@ -25,7 +25,7 @@ export function openEditor(descriptor, locale, body, readOnly) {
 }
 
 // As if it were typed, so that it can be undone.
-export function type(inserted) {
+function type(inserted) {
   text.focus();
   document.execCommand("insertText", false, inserted);
 }
@@ -117,9 +117,12 @@ function showDiagnostics(diagnostics) {
   fill(byId("diagnostics"), items);
 }
 
-function showBudget({ tokens, usage: [tightest] }) {
+function showBudget({ ok, tokens, usage: [tightest] }) {
   const alone = tokens !== null && element("span", {}, `This text: ${number(tokens)} tokens`);
-  if (!tightest) return fill(byId("budget"), quiet(alone));
+  if (!tightest) {
+    const later = !ok && element("span", {}, "The budget is checked once the mistakes are fixed.");
+    return fill(byId("budget"), quiet(alone, later));
+  }
   const { profile, tokens: most, warn, error } = tightest;
   const room = most > error ? `${number(most - error)} too many` : `${number(error - most)} to spare`;
   const whole = `Longest "${profile}" prompt: ${number(most)} of ${number(error)}`;

@@ -10,6 +10,7 @@ const PAGE_SIZE = 30;
 
 const catalogues = new Map(); // descriptors, by locale
 let active = []; // versions, of every prompt
+let newest = []; // of every prompt and locale
 let open = null; // { descriptor, locale, versions, events }; the last two are pages
 let busy = false;
 
@@ -42,12 +43,13 @@ async function catalogue(locale) {
 }
 
 async function load(key) {
-  const [versions, events, nowActive] = await Promise.all([
+  const [versions, events, nowActive, nowNewest] = await Promise.all([
     call("GET", query("prompts", { key, limit: PAGE_SIZE })),
     call("GET", query("audit", { key, limit: PAGE_SIZE })),
     everyItem("prompts", { active: true }),
+    everyItem("prompts", { newest: true }),
   ]);
-  active = nowActive;
+  [active, newest] = [nowActive, nowNewest];
   return { versions, events };
 }
 
@@ -116,6 +118,7 @@ function showCatalogue() {
   const words = byId("search").value.trim().toLowerCase();
   const descriptors = catalogues.get(open?.locale ?? null) ?? [];
   const edited = Map.groupBy(active, ({ key }) => key);
+  const toReview = new Set(newest.filter((version) => version.awaiting_review).map(({ key }) => key));
   const items = descriptors
     .filter(({ key, label, description }) => `${key} ${label} ${description}`.toLowerCase().includes(words))
     .map(({ key, label }) => {
@@ -126,6 +129,7 @@ function showCatalogue() {
         element("strong", {}, label),
         edited.has(key) ? badge("Customised", "good") : badge("Default"),
         edited.get(key)?.some(({ behind }) => behind) && badge("Default changed", "warning"),
+        toReview.has(key) && badge("Awaiting review", "warning"),
         hasDraft(key) && badge("Unsaved", "warning"),
       );
       return element("li", {}, entry);
@@ -136,7 +140,7 @@ function showCatalogue() {
 }
 
 function showStatus() {
-  const { descriptor, locale, versions } = open;
+  const { descriptor, locale } = open;
   const line = (className, words, action) => element("div", { className }, element("span", {}, words), action);
   const used = inUse();
   const lines = [];
@@ -158,10 +162,10 @@ function showStatus() {
     const words = "The default has changed since this version was written.";
     lines.push(line("warning", words, link("Compare", () => compare(used))));
   }
-  const newest = versions.items.find((version) => version.locale === locale);
-  if (descriptor.review && newest?.awaiting_review) {
-    const words = `Version ${newest.number} is waiting for an admin other than ${newest.author} to activate it.`;
-    lines.push(line("warning", words, link("Review", () => compare(newest))));
+  for (const version of newest.filter((v) => v.key === descriptor.key && v.awaiting_review)) {
+    const which = `Version ${version.number}${version.locale ? ` (${language(version.locale)})` : ""}`;
+    const words = `${which} is waiting for an admin other than ${version.author} to activate it.`;
+    lines.push(line("warning", words, link("Review", () => compare(version))));
   }
   fill(byId("status"), lines);
 }
@@ -233,6 +237,7 @@ async function save() {
   const version = await call("POST", "prompts", { ...draft, note: byId("note").value });
   if (readDraft(draft.key, draft.locale) === draft.body) writeDraft(draft.key, draft.locale, null);
   shown.versions.items.unshift(version);
+  newest = [version, ...newest.filter((v) => v.key !== version.key || v.locale !== version.locale)];
   if (shown === open) {
     byId("note").value = "";
     if (text.value === draft.body && !savedAs()) text.value = version.body;

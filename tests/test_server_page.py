@@ -1,0 +1,304 @@
+"""The editor, in Chromium. Set PROMPTWELD_SCREENSHOTS=1 to write the picture in docs/images."""
+
+import os
+import shutil
+import socket
+import threading
+from contextlib import ExitStack, contextmanager
+
+import pytest
+import uvicorn
+from fastapi import FastAPI
+from playwright.sync_api import expect
+
+from override_support import WELCOME, publish, words, write_project
+from promptweld.overrides import OverrideStore
+from promptweld.overrides.credentials import create_credential, list_credentials, revoke_credential
+from promptweld.server import Identity, create_app
+from support import REPOSITORY
+
+pytest_plugins = ["override_fixtures", "browser_fixture"]
+expect.set_options(timeout=20_000)
+
+
+@contextmanager
+def running(app):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        try:
+            yield address
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+class Editor:
+    """One person's browser."""
+
+    def __init__(self, page, store):
+        self.page = page
+        self.store = store
+        self.text = page.get_by_label("Your text")
+        self.status = page.locator("#status")
+        self.diagnostics = page.locator("#diagnostics")
+
+    def sign_in(self, role="admin", name="ann", tenant="acme"):
+        token, _ = create_credential(self.store.database, tenant, name, role)
+        self.page.get_by_label("Access token").fill(f" {token} ")
+        self.page.keyboard.press("Enter")
+        expect(self.page.locator("#person")).to_have_text(f"{name} ({role})")
+        expect(self.page.locator("#sign-in")).to_be_hidden()
+        expect(self.text).to_be_visible()
+        return self
+
+    def click(self, name, within="body", role="button"):
+        self.page.locator(within).get_by_role(role, name=name, exact=True).click()
+
+    def revoke_tokens(self):
+        for credential in list_credentials(self.store.database):
+            revoke_credential(self.store.database, credential.id)
+
+
+@pytest.fixture
+def store(sqlite_url, editable_build):
+    return OverrideStore(sqlite_url, editable_build)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a prompt. A script error, a policy violation or a request elsewhere fails the test."""
+    faults = []
+    with ExitStack() as stack:
+
+        def open_page(store, key="welcome", app=None, prefix=""):
+            address = stack.enter_context(running(app or create_app(store)))
+            context = browser.new_context(viewport={"width": 1400, "height": 860}, locale="en-GB")
+            stack.callback(context.close)
+            page = context.new_page()
+            page.on("pageerror", faults.append)
+            page.on("console", lambda m: "Failed to load" in m.text or faults.append(m.text))
+            page.on(
+                "request", lambda r: r.url.startswith(f"{address}{prefix}/") or faults.append(r.url)
+            )
+            response = page.goto(f"{address}{prefix}/admin/prompts#prompt={key}")
+            assert "default-src 'none'" in response.headers["content-security-policy"]
+            return Editor(page, store)
+
+        yield open_page
+    assert faults == []
+
+
+def test_edit_activate_compare_roll_back_and_return_to_the_default(visit, store):
+    editor = visit(store).sign_in()
+    page = editor.page
+    expect(editor.text).to_have_value(WELCOME)
+    expect(editor.status).to_contain_text("The default is in use")
+    editor.text.fill("Talk about ")
+    expect(editor.diagnostics).to_contain_text('"%topics%" is missing')
+    page.get_by_role("button", name="%topics%").click()
+    expect(editor.text).to_have_value("Talk about %topics%")
+    expect(editor.diagnostics.locator("li")).to_have_count(1)
+    expect(editor.diagnostics).to_contain_text("its data will not be sent")
+    page.get_by_label("Try a value for topics").fill("prices")
+    expect(page.locator("#preview-text")).to_have_text("Talk about prices")
+    page.get_by_label("Note").fill("Shorter")
+    page.get_by_role("button", name="Save and activate").dblclick()
+    expect(editor.status).to_contain_text("Version 1 is in use")
+
+    editor.text.fill("Write about %topics%")
+    editor.click("Save version")
+    expect(page.locator("#edit-state")).to_have_text("Version 2, not in use")
+    editor.click("History", role="tab")
+    editor.click("Compare", "#version-2")
+    expect(page.locator("#version-2 del")).to_have_text("Talk")
+    expect(page.locator("#version-2 ins")).to_have_text("Write")
+    page.get_by_label("Changes since").select_option("default")
+    expect(page.locator("#version-2 del").first).to_contain_text("Welcome")
+    editor.click("Activate version 2")
+    expect(editor.status).to_contain_text("Version 2 is in use")
+
+    editor.click("Roll back to this", "#version-1")
+    expect(editor.status).to_contain_text("Version 1 is in use")
+    expect(editor.text).to_have_value("Talk about %topics%")
+    editor.click("Return to the default", "#status")
+    editor.click("Return to the default", "#confirm")
+    expect(editor.text).to_have_value(WELCOME)
+    editor.click("Activity", role="tab")
+    expect(page.locator("#activity li").first).to_contain_text("ann deactivated version 1")
+    assert [(v.note, v.active) for v in store.versions("acme")] == [("", False), ("Shorter", False)]
+
+
+def test_mistakes_are_marked_and_the_meter_follows_the_text(visit, store):
+    editor = visit(store).sign_in()
+    editor.text.fill("%topics% %company%\n😀 %topcis%")
+    expect(editor.diagnostics).to_contain_text('Did you mean "topics"?')
+    expect(editor.page.locator("#marks .error")).to_have_text("%topcis%")
+    editor.click("Line 2")
+    editor.page.keyboard.insert_text(words(400))
+    expect(editor.diagnostics).to_contain_text("over its error budget")
+    expect(editor.page.locator("#budget")).to_contain_text("too many")
+    editor.click("Save version")
+    expect(editor.page.locator("#failure")).to_contain_text("Your text is still here")
+    expect(editor.text).to_have_value(f"%topics% %company%\n😀 {words(400)}")
+
+
+def test_each_locale_has_its_own_text_and_draft(visit, store):
+    editor = visit(store).sign_in()
+    editor.text.fill("A draft of %topics%")
+    editor.page.get_by_label("Language").select_option(label="Chinese")
+    expect(editor.text).to_have_value("欢迎来到%company%。请谈%topics%。")
+    editor.text.fill("谈%topics%")
+    editor.click("Save and activate")
+    expect(editor.status).to_contain_text("Version 1 is in use")
+    editor.page.get_by_label("Language").select_option(label="All languages")
+    expect(editor.text).to_have_value("A draft of %topics%")
+    expect(editor.status).to_contain_text("A separate version is in use for Chinese")
+    assert [version.locale for version in store.versions("acme", active=True)] == ["zh"]
+
+
+def test_unsaved_text_outlives_failures_a_reload_and_a_revoked_token(visit, store):
+    editor = visit(store).sign_in()
+    page, draft = editor.page, "Precious %topics% %company%"
+    page.route("**/v1/prompts", lambda route: route.abort())
+    editor.text.fill(draft)
+    editor.click("Save version")
+    expect(page.locator("#failure")).to_contain_text("cannot be reached")
+    page.unroute("**/v1/prompts")
+    page.reload()
+    expect(editor.text).to_have_value(draft)
+    editor.click("Start from the default")
+    page.keyboard.press("Escape")
+    expect(page.locator("#budget meter")).to_be_visible()
+
+    editor.revoke_tokens()
+    editor.click("Save version")
+    expect(page.locator("#sign-in")).to_contain_text("Your text is safe")
+    page.get_by_label("Access token").fill("pw_wrong")
+    page.keyboard.press("Enter")
+    expect(page.locator("#sign-in-error")).to_contain_text("valid bearer token")
+    editor.sign_in()
+    expect(page.locator("#success")).to_contain_text("Saved as version 1")
+    assert [version.body for version in store.versions("acme")] == [draft]
+
+
+def test_a_waiting_save_never_goes_to_another_tenant(visit, store):
+    editor = visit(store).sign_in()
+    editor.text.fill("Acme's own %topics%")
+    expect(editor.diagnostics).to_contain_text("left out")
+    editor.revoke_tokens()
+    editor.click("Save version")
+    editor.sign_in(name="bob", tenant="other")
+    expect(editor.text).to_have_value(WELCOME)
+    assert store.versions("other") == []
+    editor.click("Sign out")
+    expect(editor.sign_in().text).to_have_value("Acme's own %topics%")
+
+
+def test_review_takes_a_second_admin_and_a_reader_only_looks(visit, store):
+    ann = visit(store, "policy").sign_in()
+    ann.text.fill("Always ask. %safety%")
+    ann.click("Save version")
+    expect(ann.status).to_contain_text("waiting for an admin other than ann")
+    expect(ann.page.locator("#publish")).to_be_hidden()
+
+    bob = visit(store).sign_in(name="bob")
+    bob.page.get_by_role("link", name="Awaiting review").click()
+    bob.click("Review")
+    expect(bob.page.locator("#version-1 ins").first).to_contain_text("Always")
+    bob.click("Activate", "#version-1")
+    expect(bob.text).to_have_value("Always ask. %safety%")
+
+    reader = visit(store, "policy").sign_in("reader")
+    expect(reader.text).not_to_be_editable()
+    expect(reader.page.get_by_role("button")).to_have_text(["Sign out"])
+
+
+def test_the_keyboard_alone_will_do(visit, store):
+    editor = visit(store, "tone").sign_in()
+    keyboard = editor.page.keyboard
+
+    def tab_to(selector):
+        for _ in range(30):
+            keyboard.press("Tab")
+            if editor.page.locator(f"{selector}:focus").count():
+                return
+        pytest.fail(f"{selector} cannot be reached")
+
+    tab_to("a[href$=welcome]")
+    keyboard.press("Enter")
+    expect(editor.page.get_by_role("heading", name="Welcome")).to_be_focused()
+    tab_to("#text")
+    keyboard.press("ControlOrMeta+a")
+    keyboard.type("On %topics%")
+    keyboard.press("ControlOrMeta+s")
+    expect(editor.page.locator("#success")).to_contain_text("Saved as version 1")
+    tab_to("[role=tab]")
+    keyboard.press("ArrowRight")
+    tab_to("#version-1 button:last-child")
+    keyboard.press("Enter")
+    expect(editor.status).to_contain_text("Version 1 is in use")
+    expect(editor.page.locator("#history")).to_be_focused()
+
+
+def test_stored_text_stays_text(visit, store):
+    markup = '</textarea><img src=x onerror="document.title=1"><b>bold</b>'
+    version = store.create_version(markup, "tone", markup, author=markup, note=markup)
+    store.activate(markup, version.id, actor=markup)
+    editor = visit(store, "tone").sign_in(name=markup, tenant=markup)
+    expect(editor.page.locator("#preview-text")).to_have_text(markup)
+    editor.click("History", role="tab")
+    editor.click("Compare")
+    expect(editor.page.locator("#history ins").first).to_contain_text("</textarea>")
+    expect(editor.page.locator("b, img[onerror]")).to_have_count(0)
+
+
+def test_long_histories_are_paged_and_a_changed_default_is_flagged(visit, project, sqlite_url):
+    write_project(project).build()
+    old = OverrideStore(sqlite_url, project.out)
+    for number in range(31):
+        publish(old, "tone", f"Text {number}.")
+    project.fragment("tone", "Be very brief.", overridable=True)
+    project.build()
+    editor = visit(OverrideStore(sqlite_url, project.out), "tone").sign_in()
+    expect(editor.status).to_contain_text("The default has changed")
+    editor.click("History", role="tab")
+    editor.click("Show older")
+    expect(editor.page.locator("#history li")).to_have_count(31)
+
+
+def test_the_page_works_under_a_host_with_its_own_sign_in(visit, store):
+    signed_in = [Identity("acme", "ann", "admin")]
+    host = FastAPI()
+    host.mount("/settings", create_app(store, authenticate=lambda _: signed_in[-1]))
+    editor = visit(store, "tone", host, "/settings")
+    editor.text.fill("Hosted.")
+    expect(editor.page.locator("#preview-text")).to_have_text("Hosted.")
+    signed_in.append(None)
+    editor.click("Save and activate")
+    expect(editor.page.locator("#sign-in")).to_contain_text("in another tab")
+    signed_in.pop()
+    editor.click("Continue")
+    expect(editor.status).to_contain_text("Version 1 is in use")
+
+
+def test_the_example_project_as_the_manual_shows_it(visit, project, sqlite_url):
+    for name in ("fragments", "profiles", "schemas"):
+        shutil.copytree(REPOSITORY / name, project.root / name)
+    shutil.copy(REPOSITORY / "promptweld.yaml", project.root)
+    project.build()
+    store = OverrideStore(sqlite_url, project.out)
+    body = store.rules.describe("policy.approvals").default_body.replace("100 USD", "250 USD")
+    publish(store, "policy.approvals", body, note="Raise the lowest limit")
+    editor = visit(store, "policy.approvals").sign_in()
+    editor.text.fill(body.replace("%freeze%\n", ""))
+    editor.click("History", role="tab")
+    editor.click("Compare")
+    expect(editor.page.locator("#history ins")).to_have_text("250")
+    expect(editor.diagnostics).to_contain_text("will not be sent")
+    if os.environ.get("PROMPTWELD_SCREENSHOTS"):
+        editor.page.screenshot(path=REPOSITORY / "docs/images/editor.png")
+    editor.page.set_viewport_size({"width": 360, "height": 700})
+    assert editor.page.evaluate("document.documentElement.scrollWidth") == 360
