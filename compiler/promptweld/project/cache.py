@@ -10,7 +10,6 @@ from functools import cache
 from hashlib import sha256
 from typing import Any
 
-import promptweld
 from promptweld.project.atomic import write_atomically
 
 _DIGEST_BYTES = 32
@@ -19,14 +18,15 @@ _DIGEST_BYTES = 32
 @cache
 def _compiler_identity() -> bytes:
     """Changes with any file of promptweld, so that no other compiler's results are trusted."""
-    package = os.path.dirname(promptweld.__file__)
+    package = os.path.dirname(os.path.dirname(__file__))
     stamps = [
         (entry.name, entry.stat().st_mtime_ns, entry.stat().st_size)
         for folder in ("core", "sources", "assemble", "project")
         for entry in os.scandir(os.path.join(package, folder))
         if entry.name.endswith(".py")
     ]
-    return ascii((promptweld.__version__, sys.version, sorted(stamps))).encode()
+    with open(os.path.join(package, "__init__.py"), "rb") as version:
+        return version.read() + ascii((sys.version, sorted(stamps))).encode()
 
 
 class ProjectCache:
