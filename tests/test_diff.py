@@ -92,7 +92,7 @@ def test_conditions_weights_budgets_and_declarations(project):
     shown = project.cli("diff", "build").stdout
     assert "condition always -> mode=b" in shown
     assert "budget.warn: 8,000 -> 7,000" in shown
-    assert 'weights: {"long": 1, "short": 1} -> {"long": 3, "short": 1}' in shown
+    assert 'weights: ["long=1", "short=1"] -> ["long=3", "short=1"]' in shown
     assert "variables.company.reserve: 5 -> 9" in shown
 
 
@@ -148,6 +148,17 @@ def test_a_new_default_and_a_removed_breakpoint_invalidate(project):
     assert [point["invalidated"] for point in ceo(project)["cache"]["breakpoints"]] == [False, True]
 
 
+def test_weights_invalidate_when_they_move_callers_to_another_arm(project):
+    project.write("fragments/short.md", "Short.")
+    project.fragment("core.safety", "Long.", variants=ARMS)
+    project.build()
+    doubled, rolled_out = [arm | {"weight": 2} for arm in ARMS], [ARMS[0] | {"weight": 0}, ARMS[1]]
+    for arms, invalidated in ((doubled, False), (rolled_out, True), (ARMS[::-1], True)):
+        project.fragment("core.safety", "Long.", variants=arms)
+        assert sections(project) == {"core.safety": ["weights"]}
+        assert ceo(project)["cache"]["invalidated"] is invalidated
+
+
 def test_what_leaves_the_cached_text_alone_invalidates_nothing(project):
     project.fragment("core.renamed", "Never share a secret.", version="2.0")
     project.fragment("core.tool", "A new tool.")
@@ -201,6 +212,17 @@ def test_source_text_stays_text_in_a_comment_a_terminal_and_a_job_log(project, m
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     log = project.cli("diff", "build", color=True).stdout
     assert not re.search(r"(?m)^\s*::|##\[|\x1b", log)
+
+
+def test_a_very_long_text_has_the_right_line_numbers(project):
+    lines = [f"Line {number}." for number in range(1, 7001)]
+    project.profile("ceo", system={"sops": ["sop.b"]}, budget={"error": 999_999})
+    project.fragment("sop.b", "\n".join(lines))
+    project.build()
+    project.fragment("sop.b", "\n".join(lines).replace("Line 6500.", "Edited."))
+    (text,) = diff(project)["fragments"][0]["texts"]
+    assert text["diff"].startswith("@@ -6498,5 +6498,5 @@\n Line 6498.\n Line 6499.\n-Line 6500.")
+    assert text["diff"].count("@@ -") == 1
 
 
 def test_a_comment_fits_github_and_says_what_it_left_out(project):

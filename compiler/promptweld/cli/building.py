@@ -32,7 +32,7 @@ strict_option = click.option("--strict", is_flag=True, help="Fail on warnings to
 @tag_filter_option
 @format_option()
 def build(out: str, strict: bool, watch: bool, tag_filter: bool, output_format: str) -> None:
-    """Compile every profile, prove its budget and write the bundles."""
+    """Compile the profiles, prove their budgets, write bundles."""
     from promptweld.project import build_project
 
     def run() -> BuildResult:
@@ -50,7 +50,13 @@ def build(out: str, strict: bool, watch: bool, tag_filter: bool, output_format: 
     if watch:
         _watch(run, out, output_format)
         return
-    result = run()
+    try:
+        result = run()
+    except SetupError:
+        from promptweld.cli.results import failing_in_json  # a build that works never needs it
+
+        with failing_in_json(output_format):
+            raise
     echo_result(result, output_format, _build_outcome(result, out))
     sys.exit(not result.ok)
 

@@ -16,7 +16,7 @@ from promptweld.cli.results import failing_in_json, output_option, write_output
 @tag_filter_option
 @format_option()
 def explain(profile: str, fragment: str | None, tag_filter: bool, output_format: str) -> None:
-    """Say why each fragment is in, conditional or out, and its cost.
+    """Say why each fragment is in or out, and what it costs.
 
     FRAGMENT is an id, or a pattern with *.
     """

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from difflib import unified_diff
+from itertools import islice
 from typing import Any, NamedTuple
 
 from promptweld.core.bundle import Bundle, Fill
@@ -13,6 +15,8 @@ from promptweld.core.placeholders import as_written
 
 INDEX_LINE = "index line"
 _CONTEXT_LINES = 2
+_WINDOW_LINES = 3_000
+_HUNK_HEADER = re.compile(r"@@ -(\d+)(\S*) \+(\d+)(\S*) @@")
 
 
 class _Text(NamedTuple):
@@ -30,7 +34,9 @@ class Snapshot(NamedTuple):
 def snapshot(bundle: Bundle, id: str) -> Snapshot:
     fragment, style = bundle.fragments[id], bundle.header["placeholders"]
     texts = {}
-    facts = {"weights": bundle.header["experiments"].get(id), "overridable": fragment.overridable}
+    # A list, since the order of the arms decides which is the default.
+    weights = [f"{arm}={n}" for arm, n in bundle.header["experiments"].get(id, {}).items()]
+    facts: dict[str, Any] = {"weights": weights or None, "overridable": fragment.overridable}
     for locale, bodies in fragment.bodies.items():
         version = facts[f"version ({locale})"] = bodies[0].facts["version"]
         for body in bodies:
@@ -88,5 +94,18 @@ def _text_changes(before: Snapshot, after: Snapshot) -> Iterator[dict[str, Any]]
             "variant": next(text.variant for text in (new, old) if text),
             "version": {"before": old and old.version, "after": new and new.version},
             "tokens": {"before": old and old.tokens, "after": new and new.tokens},
-            "diff": "\n".join(list(unified_diff(was, now, n=_CONTEXT_LINES, lineterm=""))[2:]),
+            "diff": "\n".join(_hunks(was, now)),
         }
+
+
+def _hunks(was: list[str], now: list[str]) -> Iterator[str]:
+    """difflib's time is quadratic or worse, so a very long text is compared a window at a time."""
+    for start in range(0, max(len(was), len(now)), _WINDOW_LINES):
+        window = slice(start, start + _WINDOW_LINES)
+        lines = unified_diff(was[window], now[window], n=_CONTEXT_LINES, lineterm="")
+        for line in islice(lines, 2, None):  # less the two file names
+            if header := _HUNK_HEADER.match(line):
+                old = int(header[1]) + min(start, len(was))
+                new = int(header[3]) + min(start, len(now))
+                line = f"@@ -{old}{header[2]} +{new}{header[4]} @@"
+            yield line

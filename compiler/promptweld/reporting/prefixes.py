@@ -1,12 +1,13 @@
 """What a cached prefix is made of, in a form that compares across profiles and across builds.
 
-Providers match text, so ids, versions and weights are left out.
+Providers match text, so ids and versions are left out.
 """
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
+from fractions import Fraction
 from typing import Any
 
 from promptweld.core.bundle import Bundle, Section
@@ -69,7 +70,7 @@ class PrefixReader:
         key = (section.fragment.id, section.is_index, wording.locale)
         if key not in self._texts:
             declared = wording.bundle.header["variables"]
-            self._texts[key] = tuple(
+            texts = tuple(
                 (
                     self._condition(when),
                     as_written(parts, "\0name\0"),
@@ -82,7 +83,16 @@ class PrefixReader:
                 for when, parts, _ in wording.texts(section)
                 if self._condition(when)
             )
+            self._texts[key] = texts, _shares(wording, section)
         return self._texts[key]
+
+
+def _shares(wording: Wording, section: Section) -> Hashable:
+    """New shares move tenants to another arm's text, and a new first arm moves all other calls."""
+    if len(wording.bodies(section)) == 1:
+        return None
+    weights = wording.bundle.header["experiments"][section.fragment.id]
+    return tuple((arm, Fraction(weight, sum(weights.values()))) for arm, weight in weights.items())
 
 
 def _unshared_bits(space: ContextSpace, other: ContextSpace) -> Iterator[int]:

@@ -177,7 +177,9 @@ function drawSavings() {
 function drawCache() {
   const members = (group) => byName(group.profiles.map((at) => data.profiles[at]));
   const shown = (groups) =>
-    groups.filter((group) => members(group).some(isShown)).sort((a, b) => b.profiles.length - a.profiles.length);
+    groups
+      .filter((group) => members(group).some(isShown))
+      .sort((a, b) => b.profiles.length - a.profiles.length || naturally(members(a)[0].profile, members(b)[0].profile));
   const row = (group, words) =>
     element(
       "div.row",
