@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from promptweld.core.diagnostics import Diagnostic, TextPlaces, diagnose
 from promptweld.core.markdown_code import CodeRegions
-from promptweld.core.suggest import closest
+from promptweld.core.suggest import Speller, closest
 from promptweld.core.template import Counted, Part, Parts, Slot, Variable
 
 NAME = r"[^\W\d][\w-]*+"
@@ -17,6 +17,7 @@ _CANDIDATES = {
     "%name%": re.compile(rf"%({NAME})(?=(%))"),
     "{{name}}": re.compile(rf"\{{\{{[ \t]*+({NAME})(?=([ \t]*+\}}\}}))"),
 }
+_FULL_WIDTH = re.compile(rf"％({NAME})[%％]|%({NAME})％")
 _PERCENT_ENCODED = re.compile(r"%[0-9a-fA-F]{2}[\w-]*%[0-9a-fA-F]{2}")
 _MOST_REPORTED = 50
 
@@ -85,7 +86,18 @@ def parse_template(
             template.unknown.append(found)
     if rest := "".join(literal) + text[done:]:
         template.parts.append(rest)
+    if style == "%name%" and "％" in text:  # what a Chinese or Japanese keyboard may type for %
+        template.unknown.extend(_in_full_width(text, template, {*variables, *slots}))
+        template.unknown.sort(key=lambda found: found.start)
     return template
+
+
+def _in_full_width(text: str, template: Template, declared: set[str]) -> Iterator[Occurrence]:
+    taken = {mark for _, start, end in template.placeholders for mark in (start, end - 1)}
+    for match in _FULL_WIDTH.finditer(text):
+        name = match[1] or match[2]
+        if name in declared and taken.isdisjoint((match.start(), match.end() - 1)):
+            yield Occurrence(name, *match.span())
 
 
 def _looks_like_one(found: Occurrence, text: str) -> bool:
@@ -97,25 +109,24 @@ def _looks_like_one(found: Occurrence, text: str) -> bool:
 def check_placeholders(
     template: Template,
     text: str,
-    known: Collection[str],
+    known: Collection[str] | Speller,
     file: str,
     first_line: int = 1,
     remedy: str = "declare it under `variables` in promptweld.yaml",
 ) -> Iterator[Diagnostic]:
     """Errors for unknown names in prose, and warnings for near misses in code."""
+    speller = known if isinstance(known, Speller) else Speller(known)
     places = TextPlaces(file, text, first_line)
     for name, start, end in template.unknown[:_MOST_REPORTED]:
         written = text[start:end]
-        near = closest(name, known)
-        yield diagnose(
-            "unknown-placeholder",
-            f'unknown placeholder "{written}"',
-            places.at(start, end - start),
-            f'did you mean "{near}"?' if near else f"{remedy}, or write \\{written} for the text",
-        )
+        near = speller.closest(name)
+        hint = f'did you mean "{near}"?' if near else f"{remedy}, or write \\{written} for the text"
+        hint = 'type "%", not the full-width "％"' if "％" in written else hint
+        place = places.at(start, end - start)
+        yield diagnose("unknown-placeholder", f'unknown placeholder "{written}"', place, hint)
     places = TextPlaces(file, text, first_line)
     for name, start, end in template.in_code[:_MOST_REPORTED]:
-        if near := closest(name, known, cutoff=0.8):
+        if near := closest(name, speller.known, cutoff=0.8):
             yield diagnose(
                 "placeholder-in-code",
                 f'"{text[start:end]}" is in code and not declared, so it stays as it is',

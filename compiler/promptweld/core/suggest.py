@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from difflib import get_close_matches
 from functools import lru_cache
+from unicodedata import normalize
 
 _MOST_LISTED = 12
 _MOST_COMPARED = 50
@@ -13,12 +14,12 @@ class Speller:
     """For many look-ups among many names. Only the first mistakes are worth a search each."""
 
     def __init__(self, known: Collection[str]) -> None:
-        self._known = known
+        self.known = known
         self._answers: dict[str, str | None] = {}
 
     def closest(self, name: str) -> str | None:
         if name not in self._answers and len(self._answers) < _MOST_SEARCHES:
-            self._answers[name] = closest(name, self._known)
+            self._answers[name] = closest(name, self.known)
         return self._answers.get(name)
 
     def did_you_mean(self, name: str, otherwise: str) -> str:
@@ -27,12 +28,16 @@ class Speller:
 
 
 def closest(name: str, known: Collection[str], cutoff: float = 0.7) -> str | None:
-    return _closest(name.casefold()[:200], tuple(known), cutoff)
+    return _closest(_folded(name[:200]), tuple(known), cutoff)
+
+
+def _folded(name: str) -> str:
+    return normalize("NFKC", name).casefold()
 
 
 @lru_cache(maxsize=128)  # one mistake is often made in hundreds of files
 def _closest(wanted: str, known: tuple[str, ...], cutoff: float) -> str | None:
-    by_folded = {candidate.casefold(): candidate for candidate in sorted(known, reverse=True)}
+    by_folded = {_folded(candidate): candidate for candidate in sorted(known, reverse=True)}
     candidates = list(by_folded)
     if len(candidates) > _MOST_COMPARED:
         # difflib is slow on thousands of similar ids, so shared trigrams make a short list.

@@ -33,14 +33,20 @@ class _AsTyped(GenerateJsonSchema):
         return False
 
     def default_schema(self, schema: Any) -> dict[str, Any]:
-        # A key with no value counts as left out.
-        described = super().default_schema(schema)
-        notes = {key: described.pop(key) for key in ("default",) if key in described}
-        choices = described.get("anyOf", [described])
-        return {"anyOf": [*choices, *[_NULL] * (_NULL not in choices)], **notes}
+        return _or_empty(super().default_schema(schema))
+
+    def dict_schema(self, schema: Any) -> dict[str, Any]:
+        described = super().dict_schema(schema)
+        if isinstance(values := described.get("additionalProperties"), dict):
+            described["additionalProperties"] = _or_empty(values)
+        return described
 
 
-_NULL = {"type": "null"}
+def _or_empty(described: dict[str, Any]) -> dict[str, Any]:
+    """A key may be written with no value."""
+    notes = {"default": described.pop("default")} if "default" in described else {}
+    choices, null = described.get("anyOf", [described]), {"type": "null"}
+    return {"anyOf": choices if null in choices else [*choices, null], **notes}
 
 
 def editor_schema(name: str, root: str | os.PathLike[str] = ".") -> dict[str, Any]:

@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from promptweld.core.diagnostics import Diagnostic, diagnose, has_errors
-from promptweld.core.suggest import did_you_mean, listing
+from promptweld.core import limits
+from promptweld.core.diagnostics import Diagnostic, Place, diagnose, has_errors
+from promptweld.core.suggest import Speller, did_you_mean, listing
 from promptweld.core.template import slots_in, variables_in
 from promptweld.sources.fields import version_key
 from promptweld.sources.fragments import FragmentFile, SourceArm
 from promptweld.sources.settings import Settings
+from promptweld.sources.tree import FRAGMENTS
 from promptweld.sources.unread import Unread
 
 _LOCALE_IN_NAME = re.compile(r"\.([a-z]{2}(?:[-_][A-Za-z]{2,4})?)\.mdc?$")
@@ -47,10 +49,18 @@ def link_families(
         if first is not file:
             diagnostics.append(_duplicate(first, file))
         family.broken |= file.broken or first is not file
+    tags = None if settings.tags is None else Speller(set(settings.tags))
+    arms = 0
     for family in families.values():
         is_orphan = family.source.locale != settings.locales[0]
         family.broken |= is_orphan and unread.may_have_id(family.id)
-        found = [*_check_tags(family, settings), *_check_source(family, settings)]
+        found = [*(_check_tags(family, tags) if tags else ()), *_check_source(family, settings)]
+        if (
+            family.source.meta.variants
+            and (arms := arms + len(family.weights)) > limits.ALL_VARIANTS
+        ):
+            message = f"the project passes the limit of {limits.ALL_VARIANTS:,} variants"
+            found.append(diagnose("limit-exceeded", message, Place(FRAGMENTS), "end some tests"))
         for file in family.files.values():
             found += _check_arms(file)
         if not (is_orphan or family.source.broken or has_errors(found)):
@@ -74,10 +84,10 @@ def _duplicate(first: FragmentFile, second: FragmentFile) -> Diagnostic:
     )
 
 
-def _check_tags(family: Family, settings: Settings) -> Iterator[Diagnostic]:
+def _check_tags(family: Family, declared: Speller) -> Iterator[Diagnostic]:
     for position, tag in enumerate(family.source.meta.tags):
-        if settings.tags is not None and tag not in settings.tags:
-            hint = did_you_mean(tag, settings.tags, "add it to `tags` in promptweld.yaml")
+        if tag not in declared.known:
+            hint = declared.did_you_mean(tag, "add it to `tags` in promptweld.yaml")
             place = family.source.origin.place("tags", position)
             yield diagnose("unknown-tag", f'the tag "{tag}" is not declared', place, hint)
 

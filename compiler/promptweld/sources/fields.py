@@ -31,6 +31,11 @@ def mistake(message: str, hint: str, code: str = "invalid-value") -> PydanticCus
     return PydanticCustomError("mistake", "{text}", {"text": message, "hint": hint, "code": code})
 
 
+def at_most(count: int, limit: int, things: str, hint: str) -> None:
+    if count > limit:
+        raise mistake(f"this passes the limit of {limit:,} {things}", hint, "limit-exceeded")
+
+
 class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 

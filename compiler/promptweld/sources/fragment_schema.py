@@ -25,6 +25,7 @@ from promptweld.sources.fields import (
     When,
     Words,
     as_list,
+    at_most,
     mistake,
     or_text,
 )
@@ -100,7 +101,12 @@ class Frontmatter(Model):
     @field_validator("variants")
     @classmethod
     def _not_too_many(cls, arms: list[Arm]) -> list[Arm]:
-        if len(arms) > limits.VARIANTS:
-            message = f"this passes the limit of {limits.VARIANTS} variants"
-            raise mistake(message, "remove the retired ones", "limit-exceeded")
+        at_most(len(arms), limits.VARIANTS, "variants", "remove the retired ones")
         return arms
+
+    @field_validator("slots")
+    @classmethod
+    def _not_too_many_entries(cls, slots: dict[str, Any]) -> dict[str, Any]:
+        hint = "make fragments of them, and select those with `$axis` in a profile"
+        at_most(sum(map(len, slots.values())), limits.SLOT_ENTRIES, "entries of slots", hint)
+        return slots

@@ -12,7 +12,7 @@ from promptweld.core import limits
 from promptweld.core.contexts import match_locale
 from promptweld.core.diagnostics import Diagnostic, Place, Refusal, diagnose, has_errors
 from promptweld.core.placeholders import Template, check_placeholders, parse_template, spell
-from promptweld.core.suggest import did_you_mean
+from promptweld.core.suggest import Speller, did_you_mean
 from promptweld.core.template import slots_in, variables_in
 from promptweld.core.text_checks import check_text, normalise_body
 from promptweld.sources.fragment_schema import Arm, Frontmatter, SlotEntry
@@ -99,6 +99,7 @@ class FragmentReader:
         self._misnamed: set[str] = set()  # folders of files that name a missing variant
         self._found: list[Diagnostic] = []  # in the file being read
         self._lost = ""  # the part of that file which may hold an id, tags or paths, unread
+        self._variable_speller = Speller(settings.variables)
         self.unread = Unread()
 
     def read_all(self, diagnostics: list[Diagnostic]) -> list[FragmentFile]:
@@ -188,12 +189,6 @@ class FragmentReader:
 
     def _read_slots(self, file: FragmentFile) -> None:
         slots = file.meta.slots
-        if sum(map(len, slots.values())) > limits.SLOT_ENTRIES:
-            message = f"these slots pass the limit of {limits.SLOT_ENTRIES:,} entries"
-            hint = "make fragments of them, and select those with `$axis` in a profile"
-            self._report("limit-exceeded", message, file.origin.key_place("slots"), hint)
-            file.slots = {name: [] for name in slots}
-            return
         # A mistake in the keys or in a body may be why a slot seems unused.
         used: Collection[str] = slots
         if not has_errors(self._found):
@@ -274,7 +269,7 @@ class FragmentReader:
         style = file.meta.placeholders or self._settings.placeholders
         template = parse_template(text, style, variables, slots)
         if template.unknown or template.in_code:
-            known = [*variables, *slots]
+            known = Speller([*variables, *slots]) if slots else self._variable_speller
             self._found += check_placeholders(template, text, known, place.file, place.line)
         parsed = SourceText(text, template, place)
         if not has_errors(self._found):

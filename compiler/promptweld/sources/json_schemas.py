@@ -8,14 +8,14 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from promptweld.core.diagnostics import Diagnostic, Place, Refusal, diagnose
+from promptweld.core.diagnostics import Diagnostic, Place, Refusal, TextPlaces, diagnose
 from promptweld.core.json_schema import schema_mistake, validator_for
 from promptweld.core.text_checks import check_text
 from promptweld.sources.families import Family
 from promptweld.sources.fragments import FragmentFile
 from promptweld.sources.settings import LoadedSettings
 from promptweld.sources.tree import SourceTree
-from promptweld.sources.yaml_document import Origin
+from promptweld.sources.yaml_document import NESTING, Document, Origin, Path, past_limit
 
 
 def check_rules(settings: LoadedSettings, families: Mapping[str, Family]) -> Iterator[Diagnostic]:
@@ -24,7 +24,9 @@ def check_rules(settings: LoadedSettings, families: Mapping[str, Family]) -> Ite
         schema = origin.document.as_json(written, origin.path)
         if mistake := schema_mistake(schema):
             message = f'the rule for "{pattern}" is not valid JSON Schema: {mistake[1]}'
-            yield diagnose("invalid-schema", message, origin.place(*mistake[0]), "correct it")
+            yield diagnose(
+                "invalid-schema", message, origin.place(*mistake[0]), _schema_hint(mistake[0])
+            )
             continue
         validator = validator_for(schema)
         for family in families.values():
@@ -74,23 +76,54 @@ def read_output_schema(tree: SourceTree, written: str, origin: Origin) -> dict[s
         raise Refusal(found._replace(place=origin.place()) if about_path else found) from None
     if hidden := check_text(text, path):
         raise Refusal(*hidden)
-    place = Place(path)
     try:
         schema = json.loads(text, object_pairs_hook=_without_duplicates)
         json.dumps(schema, allow_nan=False, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
-        place = Place(path, error.lineno, error.colno, 1, text.split("\n")[error.lineno - 1])
-        problem = f"not valid JSON: {error.msg}"
-    except (ValueError, RecursionError) as error:
-        problem = f"not valid JSON: {error}"
-    else:
-        mistake = schema_mistake(schema) if isinstance(schema, dict) else ((), "not an object")
-        if mistake is None:
-            checked: dict[str, Any] = schema
-            return checked
-        where = "/" + "/".join(map(str, mistake[0]))
-        problem = f"not valid JSON Schema at {where}: {mistake[1]}"
-    raise Refusal(diagnose("invalid-schema", problem, place, "correct the schema"))
+        raise Refusal(_not_json(error, path)) from None
+    except RecursionError:
+        raise Refusal(past_limit(NESTING, Place(path))) from None
+    except ValueError as error:
+        document = _positions(text, path)
+        message = f"not valid JSON: {error}"
+        found = diagnose("invalid-schema", message, Place(path), "correct the schema")
+        raise Refusal(*document.mistakes or [found]) from None
+    if mistake := schema_mistake(schema) if isinstance(schema, dict) else ((), "not an object"):
+        message = f"not valid JSON Schema at /{'/'.join(map(str, mistake[0]))}: {mistake[1][:200]}"
+        place = _positions(text, path).place(mistake[0])
+        raise Refusal(diagnose("invalid-schema", message, place, _schema_hint(mistake[0])))
+    checked: dict[str, Any] = schema
+    return checked
+
+
+def _positions(text: str, path: str) -> Document:
+    """JSON is YAML, near enough, and only our YAML reader knows where a value stands."""
+    try:
+        return Document(text, path)
+    except Refusal:
+        return Document("", path)
+
+
+def _not_json(error: json.JSONDecodeError, path: str) -> Diagnostic:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :].lstrip()
+    cause, hint, offset = error.msg, "correct the schema", error.pos
+    if not error.doc.strip():
+        cause, hint = "the file is empty", 'write a schema, such as {"type": "object"}'
+    elif after.startswith("```"):
+        cause, hint = "this is a Markdown code fence", "delete it, and the one that closes it"
+    elif after.startswith(("//", "/*", "#")):
+        cause, hint = "JSON has no comments", 'delete it, or use the key "$comment"'
+    elif before.endswith(",") and after.startswith(("}", "]")):
+        cause, hint, offset = "nothing follows this comma", "delete it", len(before) - 1
+    elif after.startswith(("'", "“")):
+        hint = 'type straight double quotes: "'
+    place = TextPlaces(path, error.doc).at(offset)
+    return diagnose("invalid-schema", f"not valid JSON: {cause}", place, hint)
+
+
+def _schema_hint(path: Path) -> str:
+    types = "object, array, string, number, integer, boolean, null"
+    return f"choose from {types}" if path[-1:] == ("type",) else "correct the schema"
 
 
 def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

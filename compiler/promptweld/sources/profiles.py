@@ -92,7 +92,7 @@ def _read(tree: SourceTree, path: str, diagnostics: list[Diagnostic]) -> Profile
     if keys is None:
         others = [path for path in wrong if not _disable_entry(document.data, path)]
         keys = ProfileKeys.model_validate(without(document.data, others))
-    return ProfileFile(keys, Origin(document), bool(wrong))
+    return ProfileFile(keys, Origin(document), bool(wrong or document.mistakes))
 
 
 def _disable_entry(data: Any, path: Path) -> bool:

@@ -11,7 +11,17 @@ from promptweld.core.contexts import GIVEN, match_locale
 from promptweld.core.diagnostics import Diagnostic, Refusal, diagnose
 from promptweld.core.suggest import did_you_mean
 from promptweld.core.text_checks import check_text
-from promptweld.sources.fields import DistinctWords, Model, Name, Number, Tags, Text, Texts, mistake
+from promptweld.sources.fields import (
+    DistinctWords,
+    Model,
+    Name,
+    Number,
+    Tags,
+    Text,
+    Texts,
+    at_most,
+    mistake,
+)
 from promptweld.sources.tree import SETTINGS_FILES, SourceTree
 from promptweld.sources.validation import validate, without
 from promptweld.sources.yaml_document import Document, Origin, read_document
@@ -42,9 +52,9 @@ class Axis(Model):
         values = self.one_of or self.any_of
         if not values or (self.one_of is not None and self.any_of is not None):
             raise mistake("an axis needs either one_of or any_of", "write {one_of: [a, b]}")
-        if len(values) > limits.AXIS_VALUES:
-            message = f"this axis passes the limit of {limits.AXIS_VALUES:,} values"
-            raise mistake(message, "pass such data as a variable", "limit-exceeded")
+        at_most(
+            len(values), limits.AXIS_VALUES, "values in an axis", "pass such data as a variable"
+        )
         if self.default is None:
             return self
         if self.any_of or self.optional:
@@ -116,12 +126,23 @@ class Settings(Model):
             raise mistake("this list is empty", "name at least one, or remove the key")
         return value
 
+    @field_validator("context")
+    @classmethod
+    def _not_too_many_values(cls, axes: dict[str, Axis]) -> dict[str, Axis]:
+        count = sum(len(axis.one_of or axis.any_of or ()) for axis in axes.values())
+        at_most(count, limits.ALL_AXIS_VALUES, "values in all axes", "pass such data as a variable")
+        return axes
+
+    @field_validator("variables")
+    @classmethod
+    def _not_too_many_variables(cls, variables: dict[str, Any]) -> dict[str, Any]:
+        at_most(len(variables), limits.VARIABLES, "variables", "format several as one value")
+        return variables
+
     @field_validator("locales")
     @classmethod
     def _spelled_once(cls, locales: list[str]) -> list[str]:
-        if len(locales) > limits.LOCALES:
-            message = f"this passes the limit of {limits.LOCALES} locales"
-            raise mistake(message, "list only those with translations", "limit-exceeded")
+        at_most(len(locales), limits.LOCALES, "locales", "list only those with translations")
         for locale in locales:
             if (first := match_locale(locale, locales)) != locale:
                 raise mistake(f'"{first}" and "{locale}" are one locale', "keep one of them")

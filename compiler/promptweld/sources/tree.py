@@ -56,7 +56,11 @@ class SourceTree:
             offset = error.start
         if offset >= 0:
             place = Place(path, data.count(b"\n", 0, offset) + 1)
-            raise Refusal(diagnose("not-utf8", "this file is not UTF-8", place, "save it as UTF-8"))
+            message, hint = "this file is not UTF-8", "save it as UTF-8"
+            if data[offset] == 0:
+                message += " text: it holds a NUL character"
+                hint += ", with no NUL"
+            raise Refusal(diagnose("not-utf8", message, place, hint))
         return with_lf(text)
 
     def request(self, *request: Any) -> Any:

@@ -32,7 +32,8 @@ def validate(
 ) -> tuple[M | None, list[Path]]:
     """The model, or else the paths of the values that are wrong or were meant."""
     diagnostics += document.mistakes
-    wrong: list[Path] = [(key,) for key in document.lost_keys]
+    lost: set[Path] = {(key,) for key in document.lost_keys}
+    wrong = list(lost)
     try:
         valid = model.model_validate(data)
     except ValidationError as failure:
@@ -50,7 +51,7 @@ def validate(
     diagnostics += [
         _diagnostic(model, error, document)
         for error in errors[:_MOST_PER_FILE]
-        if not (error["type"] == "missing" and (error["loc"] in meant or document.lost_keys))
+        if not (error["type"] == "missing" and (error["loc"] in meant | lost))
     ]
     return None, wrong + sorted(meant, key=str)
 
@@ -58,7 +59,7 @@ def validate(
 def without(data: Any, wrong: list[Path]) -> dict[str, Any]:
     """What is left to check for other mistakes."""
     dropped = {path[0] for path in wrong if path}
-    return {k: v for k, v in data.items() if k not in dropped} if () not in wrong else {}
+    return {k: v for k, v in data.items() if k not in dropped} if isinstance(data, dict) else {}
 
 
 def _models_in(annotation: Any) -> Iterator[type[Model]]:

@@ -27,10 +27,12 @@ _LOOKALIKES = (
     (rf"{_KEY_START}(:)[^\s/]", "this key ends in a colon with no space after it", _COLON_HINT),
     (rf"{_KEY_START} ?(=)", 'this key ends in "=", and YAML needs a colon', _COLON_HINT),
     (r"[ \t]*+-?([^\S \t])", "this line is indented with an unusual space", "type plain spaces"),
+    ("(`)``", "this line is a Markdown code fence", "delete it, and the one that closes it"),
     (r"[ \t]*+([–—•]) ", "this item starts with a dash or a bullet", 'type a hyphen: "- "'),
 )
 _ANCHOR = re.compile(r"[:-] +&\w")
 _MOST_REPORTED = 50
+NESTING = f"{limits.YAML_DEPTH} levels of nesting"
 QUOTE_HINT = 'put the value in quotes: key: "value"'
 
 
@@ -44,7 +46,7 @@ class Document:
         self.values: dict[Path, Any] = {}  # the parser's events, for their marks and styles
         self.keys: dict[Path, Any] = {}
         self.mistakes: list[Diagnostic] = []  # those that left the rest readable
-        self.lost_keys: list[str] = []  # of entries that could not be parsed
+        self.lost_keys: list[str] = []  # at the top, whose values are not known for sure
         self._lines: list[str] = []
         self._anchors: dict[str, tuple[Any, int, int, int]] = {}
         self._nodes = 0
@@ -152,6 +154,7 @@ class Document:
             inner = (*path, key.value)
             self._characters += len(key.value)
             if key.value in mapping and len(self.mistakes) < _MOST_REPORTED:
+                self.lost_keys += [] if path else [key.value]
                 self.mistakes.append(
                     diagnose(
                         "duplicate-key",
@@ -173,15 +176,14 @@ class Document:
 
     def _check_limits(self, event: Any) -> None:
         if self._deepest > limits.YAML_DEPTH:
-            limit = f"{limits.YAML_DEPTH} levels of nesting"
+            limit = NESTING
         elif self._nodes > limits.YAML_NODES:
             limit = f"{limits.YAML_NODES:,} values, with aliases expanded"
         elif self._characters > limits.FILE_BYTES:
             limit = f"{limits.FILE_BYTES >> 20} MiB of text, with aliases expanded"
         else:
             return
-        message = f"this YAML passes the limit of {limit}"
-        raise Refusal(diagnose("limit-exceeded", message, self._place_of(event), "simplify it"))
+        raise Refusal(past_limit(limit, self._place_of(event)))
 
     def _invalid(self, event: Any, message: str, hint: str) -> Refusal:
         return Refusal(diagnose("invalid-yaml", message, self._place_of(event), hint))
@@ -196,6 +198,8 @@ class Document:
         opened = re.search("quoted scalar|simple key|flow (seq|map)", error.context or "")
         mark = error.context_mark if opened else error.problem_mark
         place = self._place_at(mark.line, mark.column, 1)
+        if "nesting depth" in error.problem:  # some versions of libyaml look that far ahead
+            return past_limit(NESTING, place)
         # A line with no real colon runs on into the next one, and fails there.
         before = self._place_at(max(mark.line - 1, 0), 0, 1)
         runs_on = "mapping values" in error.problem and key_of(before.source) is None
@@ -225,8 +229,12 @@ class Document:
         return Place(self.file, self.first_line + line, column + 1, length, self._lines[line])
 
 
+def past_limit(limit: str, place: Place) -> Diagnostic:
+    return diagnose("limit-exceeded", f"this passes the limit of {limit}", place, "simplify it")
+
+
 def lookalike_in(place: Place, start: int = 0) -> Diagnostic | None:
-    """A mistyped colon, space or dash that explains a mistake on this line."""
+    """A mistyped colon, space or dash, or a pasted fence, that explains a mistake on this line."""
     for pattern, message, hint in _LOOKALIKES:
         if match := re.compile(pattern).match(place.source, start):
             place = place._replace(column=match.start(1) + 1, length=1)
@@ -262,7 +270,7 @@ def read_document(text: str, file: str, first_line: int = 1) -> Document:
     except Refusal:
         raise first from None
     document.mistakes += mistakes
-    document.lost_keys = lost
+    document.lost_keys += lost
     return document
 
 
