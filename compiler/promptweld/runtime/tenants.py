@@ -6,7 +6,7 @@ import logging
 from collections.abc import Sequence
 from itertools import count
 
-from promptweld.core.bundle import Bundle, Fragment
+from promptweld.core.bundle import Bundle, Fragment, digest_of
 from promptweld.core.conditions import ALWAYS
 from promptweld.core.cuts import Count
 from promptweld.core.diagnostics import Diagnostic, has_errors
@@ -17,6 +17,7 @@ from promptweld.core.wording import Choices
 from promptweld.runtime.memory import Memory
 from promptweld.runtime.release import Release
 
+_COUNTS_BYTES = 16 * 2**20
 _log = logging.getLogger("promptweld")
 
 
@@ -74,7 +75,9 @@ class TenantViews:
     ) -> None:
         self.source = source
         self.release = release
-        self.count = count_tokens
+        self._count_tokens = count_tokens
+        self._counts: dict[str, int] = {}
+        self._counts_memory = Memory(_COUNTS_BYTES)
         self.serials = count(1)
         self._memory = memory
         self._overridable = {
@@ -84,6 +87,14 @@ class TenantViews:
         self._anonymous = TenantView(self, None, ())
         self._plain = TenantView(self, "", ())
         self._unknown = TenantView(self, "", ())
+
+    def count(self, text: str) -> int:
+        """Counts are small and slow to make, so they are kept apart from the texts, and longer."""
+        digest = digest_of(text.encode())
+        tokens = self._counts.get(digest)
+        if tokens is None:
+            tokens = self._counts_memory.keep(self._counts, digest, self._count_tokens(text), 200)
+        return tokens
 
     def can_serve(self, override: Override) -> bool:
         locales = (None, *self.release.index["locales"])
