@@ -131,6 +131,18 @@ def test_in_an_outage_known_overrides_serve_and_unknown_ones_raise(
     assert PASSWORD not in caplog.text + str(raised.value)
 
 
+def test_an_application_needs_only_to_select(postgres, editable_build, load):
+    url = postgres.new_database()
+    with OverrideStore(url, editable_build) as store:
+        with psycopg.connect(url) as connection:
+            connection.execute(f"CREATE USER renderer PASSWORD '{PASSWORD}'")
+            for table in ("revision", "audit", "active", "versions"):
+                connection.execute(f"GRANT SELECT ON promptweld_{table} TO renderer")
+        prompts = load(url.replace("//tests:", "//renderer:"))
+        publish(store, "tone", "Read only.")
+    eventually(lambda: "Read only." in system(prompts))
+
+
 def test_a_hung_connection_is_logged_and_replaced(postgres, editable_build, load, caplog):
     url = postgres.new_database()
     with OverrideStore(url, editable_build) as store:

@@ -207,7 +207,13 @@ def test_a_diff_marks_words(api, store, bearer):
     assert changed == [("removed", "Speak"), ("added", "Write")]
 
 
-@given(*[st.text("ab \n\r中😀.", max_size=40)] * 2, st.sampled_from([1, 30]))
+def test_a_diff_of_a_long_text_stays_fine_grained():
+    before = "\n\n".join(f"Rule {number}: be kind." for number in range(1000))
+    segments = differences(before, before.replace("Rule 1:", "Law 1:").replace("998", "999"))
+    assert [s.text for s in segments if s.kind != "same"] == ["Rule", "Law", "998", "999"]
+
+
+@given(*[st.text("ab \n\r中😀.", max_size=40)] * 2, st.sampled_from([1, 3, 500]))
 def test_a_diff_gives_back_both_texts(before, after, repeats):
     segments = differences(before * repeats, after * repeats)
     assert "".join(s.text for s in segments if s.kind != "added") == before * repeats

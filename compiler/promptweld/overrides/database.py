@@ -147,7 +147,7 @@ def _parse(url: str) -> URL:
         raise UnusableDatabase(f"that is not a database URL; {_FORMS}") from None
     backend = parsed.get_backend_name()
     if backend == "sqlite":
-        if parsed.host or parsed.database in (None, "", ":memory:"):
+        if parsed.host or parsed.database in (None, "", ":memory:") or "uri" in parsed.query:
             raise UnusableDatabase("SQLite needs a file, after three slashes: sqlite:///FILE")
     elif backend not in ("postgres", "postgresql"):
         raise UnusableDatabase(f"only SQLite and PostgreSQL are supported; {_FORMS}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -13,7 +14,7 @@ from typing import Literal
 _LINES = re.compile(r"[^\n]+|\n")
 # Chinese and Japanese have no spaces, so each of their characters is a word.
 _WORDS = re.compile(r"[^\W\u3040-\u9fff]+|\s+|.")
-_MOST_PIECES = 400  # difflib can take cubic time; a longer change is shown as replaced whole
+_MOST_STEPS = 50_000_000  # a change that could take difflib longer is shown as replaced whole
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def _compare(before: str, after: str, unit: re.Pattern[str]) -> Iterator[Segment
     tail = _shared_start(old[::-1], new[::-1])[::-1]
     old, new = old[: len(old) - len(tail)], new[: len(new) - len(tail)]
     yield Segment("same", "".join(head))
-    if max(len(old), len(new)) > _MOST_PIECES:
+    if _steps_at_worst(old, new) > _MOST_STEPS:
         yield from (Segment("removed", "".join(old)), Segment("added", "".join(new)))
     else:
         matcher = SequenceMatcher(str.isspace, old, new, autojunk=False)
@@ -50,6 +51,12 @@ def _compare(before: str, after: str, unit: re.Pattern[str]) -> Iterator[Segment
             else:
                 yield from (Segment("removed", removed), Segment("added", added))
     yield Segment("same", "".join(tail))
+
+
+def _steps_at_worst(old: list[str], new: list[str]) -> int:
+    """For each match that it finds, difflib may look at every pair of equal pieces."""
+    counts = Counter(piece for piece in new if not piece.isspace())
+    return (len(old) + sum(counts[piece] for piece in old)) * min(len(old), len(new))
 
 
 def _shared_start(old: list[str], new: list[str]) -> list[str]:

@@ -45,10 +45,11 @@ export function explain({ code, message, hint }) {
 }
 
 export async function call(method, path, body) {
-  let response = await send(method, path, body);
-  while (response.status === 401) {
-    await (signingIn ??= signIn(response).finally(() => (signingIn = null)));
-    response = await send(method, path, body);
+  const sentAs = me;
+  const response = await send(method, path, body);
+  if (response.status === 401) {
+    if (sentAs === me) await (signingIn ??= signIn(response).finally(() => (signingIn = null)));
+    return call(method, path, body);
   }
   if (!response.ok) throw await failure(response);
   return response.status === 204 ? null : response.json();
