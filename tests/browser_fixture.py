@@ -1,4 +1,4 @@
-"""A real Chromium for tests of pages. Load this with `pytest_plugins`."""
+"""A real Chromium for tests of pages. It has no assertions: PYTEST_DONT_REWRITE."""
 
 import shutil
 
