@@ -19,7 +19,7 @@ PROMPTWELD = Path(sys.executable).with_name("promptweld")
 _READ_AND_COUNT = """
 import pathlib, sys, frontmatter, tiktoken
 encoding = tiktoken.get_encoding("o200k_base")
-paths = (path for path in pathlib.Path(sys.argv[1]).rglob("*.md*") if path.name.lower() != "readme.md")
+paths = pathlib.Path(sys.argv[1]).rglob("*.md*")
 print(sum(len(encoding.encode_ordinary(frontmatter.load(path).content)) for path in paths))
 """
 
@@ -64,8 +64,12 @@ def compare(root: Path, rounds: int, cold_goal: float, counts_agree: bool) -> Se
     cold()
     assert (root / "build/index.json").read_bytes() == cached, "a cached build differs"
     if counts_agree:
-        manifests = [json.loads(path.read_bytes()) for path in root.glob("build/manifests/*")]
-        tokens = {(s["id"], s["variant"]): s["tokens"] for m in manifests for s in m["sections"]}
+        tokens = {
+            (id, body["variant"]): body["tokens"]
+            for path in root.glob("build/bundles/*")
+            for id, fragment in json.loads(path.read_bytes())["fragments"].items()
+            for body in fragment["locales"]["en"]["bodies"]
+        }
         assert sum(tokens.values()) == int(script()), "the rivals disagree"
     cells = [root.name, f"{len(list(root.glob('fragments/**/*.md*'))):,}"]
     cells.append(duration(median(times["script"])))

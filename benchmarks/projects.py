@@ -65,6 +65,7 @@ def write_project(shape: Shape, root: Path, seed: int = 1) -> None:
 
     fragment("core.identity", "overridable: true\n", "\n\nYou work for %company%.")
     fragment("core.safety")
+    fragment("skill.postmortem", "description: How to learn from a failure.\n")
     fragment("turn.task", ending="\n\nYour task: %task%")
     fragment("sop.tested", "variants: [{id: a, weight: 1}, {id: b, weight: 1, path: b.md}]\n")
     write("fragments/sop/b.md", body())
@@ -74,7 +75,7 @@ def write_project(shape: Shape, root: Path, seed: int = 1) -> None:
         "slots:\n  care: [{when: {mode: crisis}, text: Take extra care.}]\n"
         "  tool: [{when: {connectors: c1}, text: Use the first connector.}]\n"
     )
-    for number in range(shape.fragments - 5 - len(MODES) - len(CONNECTORS)):
+    for number in range(shape.fragments - 6 - len(MODES) - len(CONNECTORS)):
         id = f"team{number % shape.profiles}.guide-{number}"
         if shape.slots:
             fragment(id, slots, "\n\nThen report. %care%\n%tool%")
@@ -93,7 +94,8 @@ def write_project(shape: Shape, root: Path, seed: int = 1) -> None:
     write(
         "profiles/_base.yaml",
         "system:\n  core: [core.*]\n  role: [mode.$mode]\n  sops: [sop.tested]\n"
-        "  connectors: [api.$connectors]\nuser:\n  - {use: turn.task, when: {given: task}}\n"
+        "  connectors: [api.$connectors]\n  skills: [{use: skill.*, as: index}]\n"
+        "user:\n  - {use: turn.task, when: {given: task}}\n"
         "expect: {always: [core.safety]}\n",
     )
     for number in range(shape.profiles):

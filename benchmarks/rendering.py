@@ -200,16 +200,19 @@ def compare_production(root: Path, rounds: int) -> None:
     tenant_of = {variables["agent"]: tenants[n % TENANTS] for n, (_, variables) in enumerate(calls)}
     renderers: dict[str, Any] = {
         "plain": lambda c, v: plain.render("agent", context=c, variables=v).system,
-        "tenant, arms, override": lambda c, v: served.render(
-            "agent", context=c, variables=v, tenant=tenant_of[v["agent"]]
-        ).system,
+        "tenant, arms, override": lambda c, v: (
+            served.render("agent", context=c, variables=v, tenant=tenant_of[v["agent"]]).system
+        ),
         "render and anthropic()": lambda c, v: plain.render(
             "agent", context=c, variables=v
         ).anthropic(),
     }
     assert "For tenant-1." in renderers["tenant, arms, override"](*calls[1])
     times = in_turn(trials_of(renderers, lambda: calls), rounds)
-    rows = [("", "time", "beside plain", "goal", ""), ("plain", duration(median(times["plain"])), "", "", "")]
+    rows = [
+        ("", "time", "beside plain", "goal", ""),
+        ("plain", duration(median(times["plain"])), "", "", ""),
+    ]
     for name, goal in zip(list(renderers)[1:], (2, 3), strict=True):
         cost = verdict(ratio(times, name, "plain"), goal, at_least=False)
         rows.append((name, duration(median(times[name])), *cost))

@@ -179,7 +179,6 @@ def test_serve_names_a_port_that_is_taken(operated, project, sqlite_url):
 @pytest.mark.parametrize(
     ("absent", "command", "extra"),
     [
-        ("sqlalchemy", "overrides list --db sqlite:///x.db", "overrides"),
         ("psycopg", "overrides list --db postgresql://127.0.0.1:1/x", "postgres"),
         ("fastapi", "serve --db sqlite:///x.db", "server"),
     ],

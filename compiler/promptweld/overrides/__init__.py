@@ -1,12 +1,5 @@
 """Tenants' edits of overridable fragments: the store, and the watcher that serves them."""
 
-from importlib.util import find_spec
-
-from promptweld.core.errors import SetupError
-
-if not (find_spec("sqlalchemy") and find_spec("alembic")):
-    raise SetupError("overrides need an extra: pip install 'promptweld[overrides]'")
-
 from promptweld.overrides.errors import DatabaseOutage, NotFound, ReviewNeeded, UnusableDatabase
 from promptweld.overrides.records import EVERY_LOCALE, Event, Version
 from promptweld.overrides.rules import Assessment, Descriptor

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from sys import getsizeof
 from typing import TYPE_CHECKING
 
 from promptweld.core.bundle import Body, Section, separator
@@ -57,7 +58,7 @@ class Passage:
             else:
                 pieces[-1].append(part.text if isinstance(part, Counted) else str(part))
         self.texts = ["".join(piece) for piece in pieces]
-        self.size = 1000 + 4 * sum(map(len, self.texts))
+        self.size = 1000 + 2 * sum(map(getsizeof, self.texts))  # an override's parts hold it too
         self.at_cut = starts_at_cut(parts)
         self.counted, self.seams = split_seams(parts)
         self.bound = self._bound()
