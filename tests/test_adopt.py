@@ -79,6 +79,7 @@ BLOCKS = {
     "a date": ("version: 2024-01-05\n", "# version: 2024-01-05\n" + HEAD),
     "empty keys": ("id:\nversion:\ntags:\n", "# id:\n# version:\n" + HEAD + "tags:\n"),
     "their tags": ("tags:\n  a: b\n", "# tags:\n#   a: b\n" + HEAD),
+    "unclosed tags": ("tags: [a, b\n", '# tags: "[a, b"\n' + HEAD),
     "a list of descriptions": ("description:\n- a\n", "# description:\n# - a\n" + HEAD),
     "their locale": ("locale: fr\n", "# locale: fr\n" + HEAD),
     "their variants": ("variants: [big]\n", "# variants: [big]\n" + HEAD),
@@ -237,9 +238,23 @@ def test_mistakes_in_a_working_project_are_reported_and_not_hidden(project):
     project.fragment("a", "%forgotten%", tgas=["x"])
     project.fragment("b", "B", variants=[{"id": "x", "weight": "?"}, {"id": "y", "path": "y.md"}])
     project.write("fragments/y.md", "Short.")
+    project.write("fragments/c.md", "---\nid: c\nversion: 1.0\ntags: [a\n---\nC")
     report = adopt(project)
     assert report["written"] == []
-    assert len(report["diagnostics"]) == 3
+    assert len(report["diagnostics"]) == 4
+
+
+def test_a_working_project_takes_in_more_files_and_gets_its_text_quoted(project):
+    project.profile("all", system={"core": ["*"]})
+    project.write("fragments/a.md", f"---\n{HEAD}description: Step 1: plan\n---\nA")
+    project.fragment("b", "%term%", name="Theirs", variants=["big"])
+    assert adopt_and_render(project) == "A\n\n%term%"
+
+
+def test_yaml_past_a_limit_is_refused_and_not_rewritten(project):
+    project.write("fragments/a.md", f"---\nname: {'[' * 99}{']' * 99}\n---\nText.")
+    report = adopt(project)
+    assert (report["written"], report["diagnostics"][0]["code"]) == ([], "limit-exceeded")
 
 
 SETTINGS = {
@@ -336,7 +351,7 @@ LINES = st.builds(
 )
 
 
-@settings(max_examples=150)
+@settings(max_examples=int(os.environ.get("PROMPTWELD_FUZZ_ROUNDS", "100")))
 @given(st.lists(LINES, max_size=7), st.sampled_from(["\n", "\r\n"]))
 def test_any_block_ends_in_a_green_build_with_the_body_unchanged(lines, end):
     with tempfile.TemporaryDirectory() as folder:

@@ -223,8 +223,11 @@ class _Selector:
         catalog = self._catalog
         if catalog.sources.unread.hides_ids or any(catalog.families[id].broken for id in named):
             return
-        cause = "is excluded" if tagged else f"lacks the tags {listing(entry.tags or [])}"
-        message = f'this entry selects nothing: all that "{pattern}" names {cause}'
+        cause = f'all that "{pattern}" names is excluded'
+        if not tagged:
+            tags = listing(entry.tags or []).replace(", ", " or ")
+            cause = f'nothing that "{pattern}" names has the tag {tags}'
+        message = f"this entry selects nothing: {cause}"
         self.found.append(diagnose("empty-selection", message, origin.place("use"), _OPTIONAL))
 
     def _expand(self, use: str, origin: Origin, when: Condition) -> Iterator[tuple[str, Condition]]:

@@ -7,6 +7,7 @@ import sys
 import click
 
 from promptweld.cli.common import echo_diagnostics, echo_json, format_option
+from promptweld.cli.results import failing_in_json
 
 _SCHEMAS = ("settings", "profile", "frontmatter", "manifest")
 
@@ -17,7 +18,8 @@ def init(output_format: str) -> None:
     """Write a small starter project. No file is ever overwritten."""
     from promptweld.project.starter import write_starter
 
-    started = write_starter(".")
+    with failing_in_json(output_format):
+        started = write_starter(".")
     if output_format == "json":
         echo_json({"ok": True, **started._asdict()})
         return
@@ -39,9 +41,10 @@ def adopt(dry_run: bool, output_format: str) -> None:
     from promptweld.project.adoption import apply_adoption, plan_adoption
     from promptweld.reporting.adoption import adoption_json, format_adoption
 
-    plan = plan_adoption(".")
-    if not dry_run:
-        apply_adoption(".", plan)
+    with failing_in_json(output_format):
+        plan = plan_adoption(".")
+        if not dry_run:
+            apply_adoption(".", plan)
     if output_format == "json":
         echo_json(adoption_json(plan, dry_run))
     else:
@@ -66,7 +69,8 @@ def schema(name: str | None, out: str, output_format: str) -> None:
     if name:
         echo_json(editor_schema(name))
         return
-    written = write_editor_schemas(out, _SCHEMAS)
+    with failing_in_json(output_format):
+        written = write_editor_schemas(out, _SCHEMAS)
     if output_format == "json":
         echo_json({"ok": True, "written": written})
     else:

@@ -28,6 +28,7 @@ class AdoptedFile:
         self.path = path
         self.notes: list[Note] = []
         self.added: dict[str, str] = {}  # keys, with their values as they will be written
+        self.mended_keys: set[str | None] = set()  # at the top, by quoting or commenting out
         self._file = Lines(data)
         self._start: int | None = None  # of the block's first line; None where there is no block
         self._block: list[str] = []
@@ -77,6 +78,11 @@ class AdoptedFile:
     def _mended(self) -> Document:
         original = list(self._block)
         quoted, commented = mend(self._block)
+        self.mended_keys = {
+            key
+            for key, start, end in entries(original)
+            if original[start:end] != self._block[start:end]
+        }
         if (document := parsed(self._block)) is None:
             self._block = original
             return self._abandoned()

@@ -22,10 +22,19 @@ _STAND_INS = {"id": "a", "version": "1.0"}
 _LEADING_NUMBERS = re.compile(r"[vV]?([0-9]{1,9})((?:\.[0-9]{1,9}){0,2})(?![0-9]|-[0-9])")
 
 
-def is_identified(file: AdoptedFile) -> bool:
+def is_ours(file: AdoptedFile, settings: Settings) -> bool:
+    """Whether it has an id and a version, and no sign of having come from another tool."""
     id, version = file.keys.get("id"), file.keys.get("version")
-    has_id = isinstance(id, str) and is_id(id)
-    return has_id and isinstance(version, str) and bool(VERSION_PATTERN.fullmatch(version))
+    if not (isinstance(id, str) and is_id(id) and isinstance(version, str)):
+        return False
+    unknown = file.keys.keys() - {*OUR_KEYS, *settings.extra_keys}
+    return bool(VERSION_PATTERN.fullmatch(version)) and all(closest(k, OUR_KEYS) for k in unknown)
+
+
+def is_safely_mended(file: AdoptedFile) -> bool:
+    """Whether mending its YAML only put quotes around text, so the prompt cannot have changed."""
+    only_quoted = all(note.kind == "value-quoted" for note in file.notes)
+    return only_quoted and file.mended_keys.isdisjoint({*OUR_KEYS} - {"description", "slots"})
 
 
 def fit_keys(file: AdoptedFile, settings: Settings, tree: SourceTree) -> None:
@@ -34,6 +43,8 @@ def fit_keys(file: AdoptedFile, settings: Settings, tree: SourceTree) -> None:
     if "version" not in file.keys:
         numbers = _LEADING_NUMBERS.match(version) if isinstance(version, str) else None
         file.added["version"] = numbers[1] + (numbers[2] or ".0") if numbers else "1.0"
+    if "tags" in file.mended_keys and any(tag[0] in "[{" for tag in meta.tags):
+        file.retire("tags", "not a valid list")
     if settings.tags is not None and not set(meta.tags) <= set(settings.tags):
         file.retire("tags", "not all are in the taxonomy")
     if meta.locale is not None and not match_locale(meta.locale, settings.locales):

@@ -12,10 +12,9 @@ from dataclasses import dataclass, field
 
 from promptweld.core.diagnostics import Diagnostic, Refusal, has_errors, in_order
 from promptweld.core.errors import SetupError
-from promptweld.core.suggest import closest
 from promptweld.project.adopted_file import AdoptedFile, Note
 from promptweld.project.adopted_ids import assign_ids
-from promptweld.project.adopted_keys import OUR_KEYS, fit_keys, is_identified
+from promptweld.project.adopted_keys import OUR_KEYS, fit_keys, is_ours, is_safely_mended
 from promptweld.project.atomic import write_atomically
 from promptweld.project.yaml_edits import extend_list, scalar
 from promptweld.sources.fragments import locale_in_name, paths_mentioned, variant_path
@@ -37,8 +36,8 @@ system:
 
 @dataclass(slots=True)
 class Plan:
-    # In the order of writing. The profile is last: until it exists, a run that was cut short
-    # is taken up again under the same rules.
+    # In the order of writing. The settings and the profile are last, so that a run which was
+    # cut short is taken up again under the same rules.
     writes: dict[str, bytes] = field(default_factory=dict)
     added: dict[str, dict[str, str]] = field(default_factory=dict)  # by each edited fragment
     unchanged: int = 0
@@ -48,11 +47,6 @@ class Plan:
 
 
 def plan_adoption(root: str | os.PathLike[str]) -> Plan:
-    if not os.path.isdir(os.path.join(root, FRAGMENTS)):
-        raise SetupError(
-            f"there is no fragments/ in {os.path.abspath(root)}. "
-            "Copy your .md and .mdc files into it, or run `promptweld init` for a starter project"
-        )
     tree, plan = SourceTree(root), Plan()
     loaded = load_settings(tree, plan.diagnostics)
     settings, settings_file = loaded.values, loaded.origin.document.file
@@ -60,28 +54,35 @@ def plan_adoption(root: str | os.PathLike[str]) -> Plan:
     if has_errors(plan.diagnostics) or (problems and not paths):
         plan.diagnostics = in_order([*plan.diagnostics, *problems])
         return plan
+    if not paths and not settings.ignore:
+        raise SetupError(
+            f"there is nothing to adopt in {os.path.abspath(os.path.join(root, FRAGMENTS))}. "
+            "Copy your .md and .mdc files there, or run `promptweld init` for a starter project"
+        )
     profiles = [path for path in tree.files(PROFILES)[0] if posixpath.basename(path)[0] != "_"]
 
     files, left_out = _read_files(root, tree, paths)
     # In a working project, a mistake in a fragment is for its author to mend, not to be hidden.
-    settled = {file for file in files if profiles and is_identified(file)}
+    settled = {file for file in files if profiles and is_ours(file, settings)}
     for file in files:
         if file not in settled:
             fit_keys(file, settings, tree)
-    bodies = _variant_files(files)
+        elif not is_safely_mended(file):
+            file.notes.clear()
+    bodies = _variant_files(files, settled)
     files = [file for file in files if file.path not in bodies]
     left_out += [Note("ignored", file.path, "no text") for file in files if not file.body]
     left_out = sorted(note for note in left_out if note.file not in bodies)
     files = [file for file in files if file.body]
     assign_ids(files, settled, settings.locales)
 
-    foreign = {
-        key
-        for file in files
-        for key in file.keys.keys() - OUR_KEYS
-        if file not in settled or not closest(key, OUR_KEYS)
-    }
-    plan.extra_keys = sorted(foreign - set(settings.extra_keys))
+    for file in files:
+        if file.added or file.notes:
+            plan.writes[file.path] = file.encode()
+            plan.added[file.path] = file.added
+            plan.notes += file.notes
+    foreign = {key for file in files if file not in settled for key in file.keys}
+    plan.extra_keys = sorted(foreign - {*OUR_KEYS, *settings.extra_keys})
     ignored = [_pattern_for(note.file) for note in left_out]
     for key, items in (("extra_keys", plan.extra_keys), ("ignore", ignored)):
         if items:
@@ -89,15 +90,8 @@ def plan_adoption(root: str | os.PathLike[str]) -> Plan:
             plan.writes[settings_file] = extend_list(
                 plan.writes.get(settings_file, old), key, items
             )
-    for file in files:
-        if file.added or file.notes:
-            plan.writes[file.path] = file.encode()
-            plan.added[file.path] = file.added
-            plan.notes += file.notes
     plan.unchanged = len(files) - len(plan.added)
     plan.notes += [*left_out, *_undeclared_translations(files, plan, settings)]
-    if not paths:
-        raise SetupError("fragments/ has no .md or .mdc file to adopt. Copy yours into it")
     if files and not profiles:
         plan.writes[PROFILE] = _PROFILE_TEXT.format(layer=scalar(settings.layers[0])).encode()
 
@@ -143,19 +137,22 @@ def _read_files(
         else:
             try:
                 tree.read_text(path, FRAGMENTS)
+                files.append(AdoptedFile(path, tree.read_bytes(path, FRAGMENTS)))
             except Refusal:
                 continue
-            files.append(AdoptedFile(path, tree.read_bytes(path, FRAGMENTS)))
     return sorted(files, key=lambda file: file.path), left_out
 
 
-def _variant_files(files: Sequence[AdoptedFile]) -> set[str]:
+def _variant_files(files: Sequence[AdoptedFile], settled: set[AdoptedFile]) -> set[str]:
     named: set[str] = set()
     for file in files:
-        if arms := file.keys.get("variants"):
-            paths = [arm.get("path") for arm in arms if isinstance(arm, dict)]
-            own = {variant_path(file.path, path) for path in paths if isinstance(path, str)}
-            named |= own.union(paths_mentioned(file.path, file.block_text)) - {file.path}
+        paths: set[str] = set()
+        for arm in file.keys.get("variants") or ():
+            if isinstance(arm, dict) and isinstance(arm.get("path"), str):
+                paths.add(variant_path(file.path, arm["path"]))
+        if file in settled and "variants:" in file.block_text:  # they may hold a mistake
+            paths.update(paths_mentioned(file.path, file.block_text))
+        named |= paths - {file.path}
     return named
 
 

@@ -46,10 +46,12 @@ def flow(value: Any) -> str:
 
 
 def parsed(lines: Sequence[str]) -> Document | None:
-    """The document, if it has no mistake."""
+    """The document, if it has no mistake. YAML past a limit is no typo, and stays a `Refusal`."""
     try:
         document = Document("\n".join([*lines, ""]), "")
-    except Refusal:
+    except Refusal as refusal:
+        if refusal.diagnostics[0].code == "limit-exceeded":
+            raise
         return None
     return None if any(found.code == "duplicate-key" for found in document.mistakes) else document
 

@@ -14,10 +14,10 @@ from promptweld.reporting.table import display_width
 
 _SHOWN_BEFORE_FOLDING = 3
 _FOLD_FROM = 6
-_MOST_PER_CODE = 20
+_MOST_OF_A_KIND = 20
 _LINE_WIDTH = 120
 _COLOURS = {"error": "red", "warning": "yellow"}
-_PARTICULARS = re.compile(r'"[^"]*"|[0-9][0-9,]*')
+_PARTICULARS = re.compile(r'"[^"]*"|\b(?:fragments|profiles)/.*|[0-9][0-9,]*')
 
 
 def printable(text: str) -> str:
@@ -31,26 +31,26 @@ def printable(text: str) -> str:
 
 def format_diagnostics(diagnostics: Sequence[Diagnostic]) -> str:
     """With colour codes, which `click.echo` removes where they are not wanted."""
-    alike: dict[tuple[str, ...], list[Diagnostic]] = defaultdict(list)
+    same: dict[tuple[str, ...], list[Diagnostic]] = defaultdict(list)
     for diagnostic in diagnostics:
-        alike[_likeness(diagnostic)].append(diagnostic)
-    folded: dict[str, list[Diagnostic]] = defaultdict(list)  # what is past the most for its code
-    shown: Counter[str] = Counter()
+        same[_sameness(diagnostic)].append(diagnostic)
+    shown: Counter[tuple[str, ...]] = Counter()
+    left_over: dict[tuple[str, ...], list[Diagnostic]] = defaultdict(list)
     blocks: list[str] = []
     for diagnostic in diagnostics:
-        group = alike[_likeness(diagnostic)]
+        group, kind = same[_sameness(diagnostic)], _kind(diagnostic)
         if len(group) < _FOLD_FROM:
             group = [diagnostic]
         elif diagnostic is not group[0]:
             continue
-        if shown[diagnostic.code] >= _MOST_PER_CODE:
-            folded[diagnostic.code] += group
+        shown[kind] += 1
+        if shown[kind] > _MOST_OF_A_KIND:
+            left_over[kind] += group
             continue
-        shown[diagnostic.code] += 1
         blocks += map(_format, group[:_SHOWN_BEFORE_FOLDING])
         if rest := group[_SHOWN_BEFORE_FOLDING:]:
             blocks.append(_fold(rest))
-    return "\n\n".join([*blocks, *map(_fold, folded.values())])
+    return "\n\n".join([*blocks, *map(_fold, left_over.values())])
 
 
 def _fold(rest: Sequence[Diagnostic]) -> str:
@@ -67,10 +67,13 @@ def tally(diagnostics: Sequence[Diagnostic]) -> str:
     return ", ".join(f"{n:,} {word}{'s' * (n != 1)}" for n, word in counts if n)
 
 
-def _likeness(diagnostic: Diagnostic) -> tuple[str, ...]:
-    """Errors fold only when they say the same. Warnings also fold when only the names differ."""
-    if diagnostic.severity == "error":
-        return diagnostic.code, diagnostic.message
+def _sameness(diagnostic: Diagnostic) -> tuple[str, ...]:
+    """Errors fold at once only if they say the same. Warnings do if only the names differ."""
+    is_error = diagnostic.severity == "error"
+    return (diagnostic.code, diagnostic.message) if is_error else _kind(diagnostic)
+
+
+def _kind(diagnostic: Diagnostic) -> tuple[str, ...]:
     return diagnostic.code, _PARTICULARS.sub("", diagnostic.message.partition("\n")[0])
 
 

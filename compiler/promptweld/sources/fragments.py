@@ -173,7 +173,9 @@ class FragmentReader:
             file.locale = declared
         else:
             file.locale = stated
-            hint = did_you_mean(stated, locales, "add it to `locales` in promptweld.yaml")
+            language = re.split("[-_]", stated)[0]
+            meant = next((name for name in locales if name.startswith(language)), stated)
+            hint = did_you_mean(meant, locales, "add it to `locales` in promptweld.yaml")
             place = file.origin.place("locale")
             self._report("unknown-locale", f'the locale "{stated}" is not declared', place, hint)
 

@@ -195,7 +195,7 @@ class Document:
             message = "not valid YAML: it holds a control character"
             return diagnose("invalid-yaml", message, self._place_at(line, 0, 1), "delete it")
         # An unclosed quote or bracket is noticed late; its start is where to look.
-        opened = re.search("quoted scalar|simple key|flow (seq|map)", error.context or "")
+        opened = re.search("quoted scalar|simple key|flow (seq|map)|an alias", error.context or "")
         mark = error.context_mark if opened else error.problem_mark
         place = self._place_at(mark.line, mark.column, 1)
         if "nesting depth" in error.problem:  # some versions of libyaml look that far ahead
@@ -205,18 +205,8 @@ class Document:
         runs_on = "mapping values" in error.problem and key_of(before.source) is None
         if found := lookalike_in(place) or (lookalike_in(before) if runs_on else None):
             return found
-        hint = QUOTE_HINT
-        if "\t" in place.source[: mark.column + 1]:
-            hint = "indent with spaces, not tabs"
-        elif opened and re.search("[，：］｝]", place.source) and "flow" in error.context:
-            hint = "type ASCII commas, colons and brackets here, not full-width ones"
-        elif "mapping values" in error.problem and ": " not in place.source[: mark.column]:
-            hint = "line this key up with its neighbours, or end the key above it in a colon"
-        elif "expected ':'" in error.problem or not place.source[: mark.column].strip():
-            hint = 'write each line as "key: value", lined up with its neighbours'
-        elif opened:
-            hint = f"close what opens here, or {QUOTE_HINT}"
-        return diagnose("invalid-yaml", f"not valid YAML: {error.problem}", place, hint)
+        cause, hint = _explained(error.problem, error.context or "", place)
+        return diagnose("invalid-yaml", f"not valid YAML: {cause}", place, hint)
 
     def _place_of(self, event: Any) -> Place:
         start, end = event.start_mark, event.end_mark
@@ -227,6 +217,26 @@ class Document:
         self._lines = self._lines or self.text.removesuffix("\n").split("\n")
         line = min(line, len(self._lines) - 1)
         return Place(self.file, self.first_line + line, column + 1, length, self._lines[line])
+
+
+def _explained(problem: str, context: str, place: Place) -> tuple[str, str]:
+    """The cause and the remedy, in plainer words than the parser's where the mistake is common."""
+    before, at = place.source[: place.column - 1], place.source[place.column - 1 : place.column]
+    if "\t" in before + at and not before.strip():
+        return "this line is indented with a tab", "indent with spaces, not tabs"
+    if "mapping values" in problem and ": " in before:
+        return 'a second ": " on a line is read as another key', QUOTE_HINT
+    if "mapping values" in problem:
+        return "this key runs on from the line above", "line it up, or end that line in a colon"
+    if "an alias" in context or ("any token" in problem and before.strip()):
+        return f'a bare value cannot start with "{at}"', QUOTE_HINT
+    if "flow" in context and re.search("[，：］｝]", place.source):
+        return problem, "type ASCII commas, colons and brackets here, not full-width ones"
+    if "expected ':'" in problem or not before.strip():
+        return problem, 'write each line as "key: value", lined up with its neighbours'
+    if "flow" in context or "quoted scalar" in context:
+        return problem, f"close what opens here, or {QUOTE_HINT}"
+    return problem, QUOTE_HINT
 
 
 def past_limit(limit: str, place: Place) -> Diagnostic:
