@@ -60,6 +60,9 @@ BLOCKS = {
     "a colon": ("description: Step 1: fix #12\n", HEAD + 'description: "Step 1: fix #12"\n'),
     "quotes": ('description: "A" it\'s \\n: b\n', HEAD + "description: '\"A\" it''s \\n: b'\n"),
     "two lines": ("description: a: b\n  c\n", HEAD + 'description: "a: b\n  c"\n'),
+    "run-on quotes": ('a: "b\nc"\ng: *\n', HEAD + 'a: "b\nc"\ng: "*"\n'),
+    "an empty text": (">-\n", "# >-\n" + HEAD),
+    "an anchor on the block": ("  &x\nname: x\n", f"  &x\n{HEAD}name: x\n"),
     "brackets": ("hint: [a] [b]\n", HEAD + 'hint: "[a] [b]"\n'),
     "nested": (
         "meta:\n  ok: 1\n  list:\n  - *.ts\n  - run: a: b\n    at: @me\n",
@@ -105,6 +108,7 @@ def test_frontmatter_is_mended_with_the_least_edit(project, before, after):
         '---\ntitle = "x"\n---\nText.',
         "---\nname: x\n\nThe block is never closed.",
         "---\nname: x\n# Title\nNever closed, and then a rule.\n\nNote: this\n\n---\nMore.",
+        "---\nname: x\n\n# Title\n\nGoal: valid YAML by accident\n\n---\nMore.",
         "---\nA sentence.\n---\nText.",
         "---\n- a\n- b\n---\nText.",
         "Use %term% and \\%other% as they are.",
@@ -239,9 +243,10 @@ def test_mistakes_in_a_working_project_are_reported_and_not_hidden(project):
     project.fragment("b", "B", variants=[{"id": "x", "weight": "?"}, {"id": "y", "path": "y.md"}])
     project.write("fragments/y.md", "Short.")
     project.write("fragments/c.md", "---\nid: c\nversion: 1.0\ntags: [a\n---\nC")
+    project.write("fragments/d.md", "---\nid: d\nversion: 1.0\nNever closed.")
     report = adopt(project)
     assert report["written"] == []
-    assert len(report["diagnostics"]) == 4
+    assert len(report["diagnostics"]) == 5
 
 
 def test_a_working_project_takes_in_more_files_and_gets_its_text_quoted(project):
@@ -266,6 +271,7 @@ SETTINGS = {
     "one word": ("extra_keys: 键\n", "extra_keys: [键, name]\n"),
     "block": ("extra_keys:\n- x # why\ntags: a\n", "extra_keys:\n- x # why\n- name\ntags: a\n"),
     "json": ('{"tags": "a"}', '{extra_keys: [name], "tags": "a"}'),
+    "alias": ("ignore: &x [a]\nextra_keys: *x\n", "ignore: &x [a]\nextra_keys: [a, name]\n"),
     "markers": ("---\ntags: a\n...\n", "---\ntags: a\nextra_keys:\n  - name\n...\n"),
 }
 
@@ -276,6 +282,15 @@ def test_settings_are_extended_in_their_own_style(project, before, after):
     project.write("fragments/a.md", "---\nname: x\n---\nText.")
     adopt_and_render(project)
     assert file.read_bytes().decode() == after
+
+
+def test_settings_are_never_changed_in_meaning(project):
+    project.settings("extra_keys: &x [a]\nignore: *x\n")
+    project.write("fragments/a.md", "---\nname: x\n---\nText.")
+    before = sources(project)
+    done = project.cli("adopt")
+    assert (done.exit_code, done.stderr.endswith("run this again: name\n")) == (2, True)
+    assert sources(project) == before
 
 
 def test_wrong_settings_stop_it_before_any_edit(project):

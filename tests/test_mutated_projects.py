@@ -155,6 +155,6 @@ def test_damage_gives_a_build_or_an_error_with_a_place(project, seed):
             raise
         assert assembly.files or "error[" in format_diagnostics(assembly.diagnostics), damaged
         for found in assembly.diagnostics:
-            lines = re.split("\r\n|\r|\n", files.get(found.place.file, ""))
+            lines = re.split("\r\n|\r|\n", files.get(found.place.file, "").removeprefix("\ufeff"))
             assert found.hint and 1 <= found.place.line <= len(lines), damaged
-            assert found.place.source in ("", lines[found.place.line - 1].removeprefix("\ufeff"))
+            assert found.place.source in ("", lines[found.place.line - 1])

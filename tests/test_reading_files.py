@@ -177,6 +177,7 @@ def test_a_mistyped_id_or_version_is_one_error(one, block, line, code, says):
         ("tags:\n\t- a", 5, "invalid-yaml", "not tabs"),
         ("overridable: {label:A}", 4, "invalid-yaml", "no space"),
         ("overridable: {label: A，review: true}", 4, "invalid-yaml", "full-width"),
+        ("\u200bdescription: A", 4, "invalid-yaml", "unusual space"),
         ("overridable:\n\u3000label: A", 5, "invalid-yaml", "unusual space"),
         ("slots: {s: [{when: , text: A}]}", 4, "invalid-value", "not empty"),
         ("'id': b", 4, "duplicate-key", "lines 2 and 4"),

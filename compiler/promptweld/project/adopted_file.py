@@ -13,6 +13,8 @@ from promptweld.sources.yaml_document import Document
 from promptweld.sources.yaml_entries import KEY, entries, is_filler
 
 _HEADING = re.compile(r"#{1,6} ")
+# A heading between blank lines, and a blank line before the rule: YAML only by accident.
+_READS_AS_MARKDOWN = re.compile(r"(?=.*\n\n\Z).*\n\n#{1,6} [^\n]*+\n\n", re.DOTALL)
 
 
 class Note(NamedTuple):
@@ -41,6 +43,8 @@ class AdoptedFile:
         lines = block.split("\n")[:-1] if block else []
         document = parsed(lines) if block is not None else None
         is_valid = document is not None and isinstance(document.data, dict | None)
+        if document and is_valid and "id" not in (document.data or ()):
+            is_valid = not _READS_AS_MARKDOWN.match(f"\n{block}")
         if is_valid or (document is None and _is_meant_as_keys(lines)):
             self._start, self._block, body = handler.first_line - 1, lines, rest
         elif text.lstrip().startswith(("---", "+++")):
@@ -83,7 +87,8 @@ class AdoptedFile:
             for key, start, end in entries(original)
             if original[start:end] != self._block[start:end]
         }
-        if (document := parsed(self._block)) is None:
+        document = parsed(self._block)
+        if document is None or not isinstance(document.data, dict | None):
             self._block = original
             return self._abandoned()
         for kind, numbers in (("value-quoted", quoted), ("line-commented-out", commented)):
@@ -100,7 +105,7 @@ class AdoptedFile:
     def _without_retired_keys(self) -> Document:
         document = self._document
         retired = (document.data or {}).keys() - self.keys.keys()
-        if not retired and (document.data or () not in document.values):
+        if not retired and (document.data or all(map(is_filler, self._block))):
             return document
         trial = list(self._block)
         for key, start, end in entries(trial):

@@ -19,11 +19,14 @@ from promptweld.sources.yaml_document import Document
 
 OUR_KEYS = Frontmatter.key_names()
 _STAND_INS = {"id": "a", "version": "1.0"}
+_OUR_OPENING = re.compile(r"---\nid: .*\nversion: ")
 _LEADING_NUMBERS = re.compile(r"[vV]?([0-9]{1,9})((?:\.[0-9]{1,9}){0,2})(?![0-9]|-[0-9])")
 
 
 def is_ours(file: AdoptedFile, settings: Settings) -> bool:
     """Whether it has an id and a version, and no sign of having come from another tool."""
+    if _OUR_OPENING.match(file.body) and not file.keys:  # its block is not closed
+        return True
     id, version = file.keys.get("id"), file.keys.get("version")
     if not (isinstance(id, str) and is_id(id) and isinstance(version, str)):
         return False

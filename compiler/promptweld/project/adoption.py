@@ -73,7 +73,9 @@ def plan_adoption(root: str | os.PathLike[str]) -> Plan:
     files = [file for file in files if file.path not in bodies]
     left_out += [Note("ignored", file.path, "no text") for file in files if not file.body]
     left_out = sorted(note for note in left_out if note.file not in bodies)
-    files = [file for file in files if file.body]
+    # A pattern cannot spell these characters, and one with a wildcard could hide other files.
+    left_out = [note for note in left_out if not re.search(r"[\\\ud800-\udfff]", note.file)]
+    files = [file for file in files if file.body and (file.keys or file not in settled)]
     assign_ids(files, settled, settings.locales)
 
     for file in files:
@@ -83,13 +85,8 @@ def plan_adoption(root: str | os.PathLike[str]) -> Plan:
             plan.notes += file.notes
     foreign = {key for file in files if file not in settled for key in file.keys}
     plan.extra_keys = sorted(foreign - {*OUR_KEYS, *settings.extra_keys})
-    ignored = [_pattern_for(note.file) for note in left_out]
-    for key, items in (("extra_keys", plan.extra_keys), ("ignore", ignored)):
-        if items:
-            old = tree.read_bytes(settings_file) if tree.exists(settings_file) else b""
-            plan.writes[settings_file] = extend_list(
-                plan.writes.get(settings_file, old), key, items
-            )
+    _extend_settings(plan, tree, settings_file, "extra_keys", plan.extra_keys)
+    _extend_settings(plan, tree, settings_file, "ignore", [_pattern_for(n.file) for n in left_out])
     plan.unchanged = len(files) - len(plan.added)
     plan.notes += [*left_out, *_undeclared_translations(files, plan, settings)]
     if files and not profiles:
@@ -111,6 +108,18 @@ def apply_adoption(root: str | os.PathLike[str], plan: Plan) -> None:
             raise SetupError(
                 f"cannot write {path}: {error.strerror}. Nothing is lost: run it again later"
             ) from None
+
+
+def _extend_settings(plan: Plan, tree: SourceTree, path: str, key: str, items: list[str]) -> None:
+    if not items:
+        return
+    old = plan.writes.get(path) or (tree.read_bytes(path) if tree.exists(path) else b"")
+    if (new := extend_list(old, key, items)) is None:
+        raise SetupError(
+            f"cannot add to `{key}` in {path} without changing what else it says, so nothing was "
+            f"written. Add these yourself, and run this again: {', '.join(items)}"
+        )
+    plan.writes[path] = new
 
 
 def _system_path(root: str | os.PathLike[str], path: str) -> str:
@@ -160,7 +169,7 @@ def _pattern_for(path: str) -> str:
     """The `ignore` pattern that names this file alone."""
     if not path.startswith(f"{FRAGMENTS}/{FRAGMENTS}/"):
         path = path.removeprefix(f"{FRAGMENTS}/")
-    return re.sub(r"[\\\ud800-\udfff]", "?", glob.escape(path))
+    return glob.escape(path)
 
 
 def _undeclared_translations(

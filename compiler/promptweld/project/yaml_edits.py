@@ -5,14 +5,16 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 import yaml
 
 from promptweld.core import limits
 from promptweld.core.diagnostics import Refusal
+from promptweld.sources.fields import as_list
 from promptweld.sources.yaml_document import Document
-from promptweld.sources.yaml_entries import ITEM, KEY, entries, indent_of, is_filler
+from promptweld.sources.yaml_entries import ITEM, KEY, Entry, entries, indent_of, is_filler
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
 _BARE = re.compile(r"(?!(?:true|false|null|yes|no|on|off|y|n)$)[^\W\d][\w./-]*", re.IGNORECASE)
@@ -68,7 +70,7 @@ def mend(lines: list[str], depth: int = 0) -> tuple[list[int], list[int]]:
     """Quotes values, and comments out what that cannot mend. Gives where it did each."""
     quoted: list[int] = []
     commented: list[int] = []
-    found = entries(lines)
+    found = _whole_entries(lines)
     is_list = bool(depth and found and ITEM.match(lines[found[0].start]))
     last = {key: start for key, start, _ in found}  # of a repeated key, most readers keep the last
     anchors = ["- &" + name + " {}" for name in set(re.findall(r"[:-] +&(\w+)", "\n".join(lines)))]
@@ -87,6 +89,18 @@ def mend(lines: list[str], depth: int = 0) -> tuple[list[int], list[int]]:
             comment_out(lines, start, end)
             commented.append(start)
     return quoted, commented
+
+
+def _whole_entries(lines: list[str]) -> list[Entry]:
+    """A value in quotes or brackets may run on over lines that are not indented."""
+    found: list[Entry] = []
+    for has_key, group in groupby(entries(lines), lambda entry: entry.key is not None):
+        run = list(group)
+        if found and not has_key and parsed(lines[found[-1].start : run[-1].end]):
+            found[-1] = found[-1]._replace(end=run[-1].end)
+        else:
+            found += run
+    return found
 
 
 def _stands(entry: list[str], anchors: list[str]) -> bool:
@@ -143,41 +157,53 @@ def add_keys(lines: list[str], document: Document, values: Mapping[str, str]) ->
     if root.flow_style:
         _insert(lines, root.end_mark, "".join(f"{pair}, " for pair in pairs))
     else:
-        mark = root.start_mark
+        mark = (next(iter(document.keys.values())) if root.anchor else root).start_mark
         _insert(lines, mark, "".join(f"{pair}\n{' ' * mark.column}" for pair in pairs))
 
 
-def extend_list(data: bytes, key: str, items: Sequence[str]) -> bytes:
-    """The file with `items` added to the list under a top-level key, which need not exist yet."""
+def extend_list(data: bytes, key: str, items: Sequence[str]) -> bytes | None:
+    """Adds to the list under a top-level key, which need not exist. None if it cannot be done."""
     file = Lines(data)
-    lines = file.lines
-    document = Document("\n".join(lines), "")
-    written = list(map(scalar, items))
-    root, event = document.values.get(()), document.values.get((key,))
-    old = (document.data or {}).get(key)
-    if event is None and root and root.flow_style:
-        add_keys(lines, document, {key: f"[{', '.join(written)}]"})
+    document = Document("\n".join(file.lines), "")
+    old = as_list((document.data or {}).get(key))
+    event = document.values.get((key,))
+    if isinstance(event, yaml.SequenceStartEvent):
+        _append_items(file.lines, document, key, list(map(scalar, items)))
     elif event is None:
-        margin = " " * (root.start_mark.column if root else 0)
-        block = "".join([f"{margin}{key}:\n", *(f"{margin}  - {item}\n" for item in written)])
-        closers = (n for n, line in enumerate(lines) if root and line.rstrip() in ("...", "---"))
-        if closer := next((n for n in closers if root and n > root.start_mark.line), None):
-            lines[closer] = block + lines[closer]
-        else:
-            lines[-1] += "\n" * bool(lines[-1]) + block
-    elif not isinstance(old, list):
-        gap = " " * (event.start_mark.index == event.end_mark.index)
-        _replace(lines, event, f"{gap}[{', '.join([*map(scalar, filter(None, [old])), *written])}]")
-    elif not old:
-        _insert(lines, event.end_mark, ", ".join(written))
+        _append_list(file.lines, document, key, list(map(scalar, [*old, *items])))
     else:
-        end = document.values[key, len(old) - 1].end_mark
-        if event.flow_style:
-            _insert(lines, end, "".join(f", {item}" for item in written))
-        else:
-            margin = " " * lines[document.values[key, 0].start_mark.line].index("-")
-            lines[end.line - (end.column == 0)] += "".join(f"\n{margin}- {i}" for i in written)
-    return file.encode()
+        gap = " " * (event.start_mark.index == event.end_mark.index)
+        _replace(file.lines, event, f"{gap}[{', '.join(map(scalar, [*old, *items]))}]")
+    edited = parsed(file.lines)
+    is_right = edited and edited.data == (document.data or {}) | {key: [*old, *items]}
+    return file.encode() if is_right else None
+
+
+def _append_list(lines: list[str], document: Document, key: str, items: list[str]) -> None:
+    root = document.values.get(())
+    if root and root.flow_style:
+        add_keys(lines, document, {key: f"[{', '.join(items)}]"})
+        return
+    margin = " " * (root.start_mark.column if root else 0)
+    block = "".join([f"{margin}{key}:\n", *(f"{margin}  - {item}\n" for item in items)])
+    for number in range(root.start_mark.line if root else len(lines), len(lines)):
+        if lines[number].rstrip() in ("...", "---"):
+            lines[number] = block + lines[number]
+            return
+    lines[-1] += "\n" * bool(lines[-1]) + block
+
+
+def _append_items(lines: list[str], document: Document, key: str, items: list[str]) -> None:
+    start, length = document.values[key,], len(document.data[key])
+    if not length:
+        _insert(lines, start.end_mark, ", ".join(items))
+        return
+    end = document.values[key, length - 1].end_mark
+    if start.flow_style:
+        _insert(lines, end, "".join(f", {item}" for item in items))
+    else:
+        margin = " " * indent_of(lines[document.values[key, 0].start_mark.line])
+        lines[end.line - (end.column == 0)] += "".join(f"\n{margin}- {item}" for item in items)
 
 
 def _insert(lines: list[str], mark: Any, text: str) -> None:

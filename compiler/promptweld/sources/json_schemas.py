@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from promptweld.core.diagnostics import Diagnostic, Place, Refusal, TextPlaces, diagnose
-from promptweld.core.json_schema import schema_mistake, validator_for
+from promptweld.core.json_schema import schema_mistake, validator_for, without_repeated_keys
 from promptweld.core.text_checks import check_text
 from promptweld.sources.families import Family
 from promptweld.sources.fragments import FragmentFile
@@ -77,7 +77,7 @@ def read_output_schema(tree: SourceTree, written: str, origin: Origin) -> dict[s
     if hidden := check_text(text, path):
         raise Refusal(*hidden)
     try:
-        schema = json.loads(text, object_pairs_hook=_without_duplicates)
+        schema = json.loads(text, object_pairs_hook=without_repeated_keys)
         json.dumps(schema, allow_nan=False, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
         raise Refusal(_not_json(error, path)) from None
@@ -124,12 +124,3 @@ def _not_json(error: json.JSONDecodeError, path: str) -> Diagnostic:
 def _schema_hint(path: Path) -> str:
     types = "object, array, string, number, integer, boolean, null"
     return f"choose from {types}" if path[-1:] == ("type",) else "correct the schema"
-
-
-def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    mapping: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in mapping:
-            raise ValueError(f'the key "{key}" is given twice')
-        mapping[key] = value
-    return mapping

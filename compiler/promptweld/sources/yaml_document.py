@@ -26,7 +26,7 @@ _LOOKALIKES = (
     (rf"{_KEY_START} ?(:)[^\S \t]", "this key ends in a colon and an unusual space", _COLON_HINT),
     (rf"{_KEY_START}(:)[^\s/]", "this key ends in a colon with no space after it", _COLON_HINT),
     (rf"{_KEY_START} ?(=)", 'this key ends in "=", and YAML needs a colon', _COLON_HINT),
-    (r"[ \t]*+-?([^\S \t])", "this line is indented with an unusual space", "type plain spaces"),
+    (r"[ \t]*+-?([^\S \t]|[\u200b\ufeff])", "this is an unusual space", "type plain spaces"),
     ("(`)``", "this line is a Markdown code fence", "delete it, and the one that closes it"),
     (r"[ \t]*+([–—•]) ", "this item starts with a dash or a bullet", 'type a hyphen: "- "'),
 )
