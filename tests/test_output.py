@@ -9,8 +9,11 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count as counting
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import promptweld
 from promptweld import IntegrityError
@@ -257,3 +260,42 @@ def test_a_wrong_index_is_refused(project, old, new, message):
     index.write_text(index.read_text().replace(old, new))
     with pytest.raises(IntegrityError, match=message):
         promptweld.load(project.out).render("a")
+
+
+EDITS = {
+    "body": lambda p, n: p.fragment("a.one", f"Text {n} of %name%. " * n, tags=["x"]),
+    "tags": lambda p, n: p.fragment("a.two", "Two.", tags=["x" if n % 2 else "y"]),
+    "position": lambda p, n: p.fragment("b.one", "\n" * n + "For %name%."),
+    "variant": lambda p, n: p.write("fragments/arm.md", f"Arm {n}."),
+    "snippet": lambda p, n: p.fragment("snippet", f"Shared {n}.", version=f"1.{n}"),
+    "translation": lambda p, n: p.fragment("snippet", f"共享 {n}。", locale="zh"),
+    "new file": lambda p, n: p.fragment(f"b.new{n}", "New."),
+    "mistake": lambda p, n: p.fragment("b.two", "%nmae%" if n % 2 else "Mended."),
+    "budget": lambda p, n: p.profile("_base", budget={"warn": 10 * n, "error": 25 * n}),
+    "damage": lambda p, n: [f.write_text("{}") for f in sorted(p.out.glob("*s/*"))[n - 1 : n]],
+}
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.tuples(st.sampled_from(list(EDITS)), st.integers(1, 6), st.booleans()), min_size=6)
+)
+def test_after_any_edits_a_cached_build_is_a_clean_one(steps):
+    """Also when `check` runs in between, and when builds fail on the way."""
+    with TemporaryDirectory() as folder:
+        project = Project(Path(folder, "cached"))
+        project.settings(locales=["en", "zh"], variables={"name": {"reserve": 1}})
+        slots, arms = {"s": [{"use": "snippet"}]}, [{"id": "x"}, {"id": "y", "path": "arm.md"}]
+        project.fragment("c.host", "Host %s%", slots=slots, variants=arms)
+        for name, entry in (("a", {"use": "a.*", "tags": ["x"]}), ("b", "b.*"), ("c", "c.*")):
+            project.profile(name, extends="_base", system={"core": [entry]})
+        for name, edit in EDITS.items():
+            edit(project, 4) if name != "translation" else None
+        project.build()
+        for number, (name, value, only_check) in enumerate(steps[:10]):
+            EDITS[name](project, value)
+            result = project.check() if only_check else build_project(project.root)
+            copy = Path(folder, str(number))
+            clean = Project(shutil.copytree(project.root, copy, ignore=lambda *_: ["build"]))
+            assert result == build_project(clean.root)
+            assert only_check or not result.ok or project.output() == clean.output()

@@ -3,36 +3,55 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from promptweld.assemble.catalog import Catalog
 from promptweld.assemble.encode import readable_json
 from promptweld.assemble.profile import CompiledProfile
-from promptweld.core.bundle import FORMAT, INDEX_FILE, content_path, digest_of
+from promptweld.core.bundle import FORMAT, content_path, digest_of
+from promptweld.core.diagnostics import Diagnostic
 from promptweld.core.tokens import VOCABULARY_BYTES, VOCABULARY_SHA256
 
+_SUMMARY = ("profile", "digest", "contexts", "budget", "tokens")
 
-def build_files(catalog: Catalog, profiles: Iterable[CompiledProfile]) -> dict[str, bytes]:
-    """Every file of the build but the vocabulary. The index comes last."""
-    files = {}
-    entries: dict[str, Any] = {}
-    for profile in profiles:
-        name, digest = profile.manifest["profile"], profile.manifest["digest"]
-        stem = re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:60]
-        manifest = readable_json(profile.manifest, "sections")
-        manifest_digest = digest_of(manifest)
-        entries[name] = entry = {
-            "bundle": content_path("bundles", stem, digest, "json"),
-            "manifest": content_path("manifests", stem, manifest_digest, "json"),
-            "digest": digest,
-            "size": len(profile.data),
-            "manifest_digest": manifest_digest,
-            "manifest_size": len(manifest),
-            "overridable": [id for id, f in profile.bundle.fragments.items() if f.overridable],
-        }
-        files[entry["bundle"]] = profile.data
-        files[entry["manifest"]] = manifest
+
+class ProfileRecord(NamedTuple):
+    """All that the rest of a build needs of one profile, as plain data that can be cached."""
+
+    entry: dict[str, Any]  # in the index
+    summary: dict[str, Any]  # the headline figures of its manifest
+    fragments: list[str]
+    variables: list[str]
+    diagnostics: list[Diagnostic]
+
+
+def record_profile(
+    profile: CompiledProfile, diagnostics: list[Diagnostic], files: dict[str, bytes]
+) -> ProfileRecord:
+    """Also adds the profile's bundle and manifest to `files`."""
+    bundle, digest = profile.bundle, profile.manifest["digest"]
+    stem = re.sub(r"[^A-Za-z0-9_-]+", "_", bundle.header["profile"])[:60]
+    manifest = readable_json(profile.manifest, "sections")
+    manifest_digest = digest_of(manifest)
+    entry: dict[str, Any] = {
+        "bundle": content_path("bundles", stem, digest, "json"),
+        "manifest": content_path("manifests", stem, manifest_digest, "json"),
+        "digest": digest,
+        "size": len(profile.data),
+        "manifest_digest": manifest_digest,
+        "manifest_size": len(manifest),
+        "overridable": [id for id, fragment in bundle.fragments.items() if fragment.overridable],
+    }
+    files[entry["bundle"]] = profile.data
+    files[entry["manifest"]] = manifest
+    summary = {key: profile.manifest[key] for key in _SUMMARY}
+    summary["sections"] = sum(len(sections) for _, sections in bundle.messages)
+    variables = list(bundle.header["variables"])
+    return ProfileRecord(entry, summary, list(bundle.fragments), variables, diagnostics)
+
+
+def write_index(catalog: Catalog, records: Mapping[str, ProfileRecord]) -> bytes:
     tokenizer = catalog.settings.tokenizer
     digest = f"sha256:{VOCABULARY_SHA256[tokenizer]}"
     index = {
@@ -44,7 +63,6 @@ def build_files(catalog: Catalog, profiles: Iterable[CompiledProfile]) -> dict[s
             "size": VOCABULARY_BYTES[tokenizer],
         },
         **catalog.declared,
-        "profiles": entries,
+        "profiles": {name: record.entry for name, record in records.items()},
     }
-    files[INDEX_FILE] = readable_json(index, "profiles")
-    return files
+    return readable_json(index, "profiles")

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from promptweld.assemble.catalog import Catalog
-from promptweld.core.bundle import Bundle
+from promptweld.assemble.index import ProfileRecord
 from promptweld.core.diagnostics import Diagnostic, diagnose
 from promptweld.core.suggest import listing
 
 
-def lint(catalog: Catalog, bundles: Iterable[Bundle]) -> Iterator[Diagnostic]:
+def lint(catalog: Catalog, profiles: Iterable[ProfileRecord]) -> Iterator[Diagnostic]:
     reached: set[str] = set()
     used = set(catalog.tested_variables)
-    for bundle in bundles:
-        reached.update(bundle.fragments)
-        used.update(bundle.header["variables"])
+    for profile in profiles:
+        reached.update(profile.fragments)
+        used.update(profile.variables)
     for id, family in catalog.families.items():
         source = family.source
         if id not in reached:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from promptweld.assemble.catalog import Catalog
 from promptweld.assemble.expectations import check_expected_names
-from promptweld.assemble.index import build_files
+from promptweld.assemble.index import ProfileRecord, record_profile, write_index
 from promptweld.assemble.lints import lint
 from promptweld.assemble.profile import CompiledProfile, ProfileCompiler
 from promptweld.assemble.select import Selection, select
+from promptweld.core.bundle import INDEX_FILE
 from promptweld.core.cuts import Count
 from promptweld.core.diagnostics import Diagnostic, has_errors, in_order
 from promptweld.sources.project import Sources
@@ -23,6 +24,7 @@ class Assembly(NamedTuple):
     catalog: Catalog
     selections: dict[str, Selection]
     profiles: dict[str, CompiledProfile]
+    records: dict[str, ProfileRecord]
     files: dict[str, bytes]  # all but the vocabulary; none if there is an error beyond VERDICTS
     diagnostics: list[Diagnostic]
 
@@ -32,23 +34,34 @@ def assemble(
     count: Count,
     tag_filter: bool = True,
     on_profile: Callable[[int, int], None] | None = None,
+    unchanged: Mapping[str, ProfileRecord] | None = None,
 ) -> Assembly:
+    """The `unchanged` profiles are not compiled again, so they are only among the `records`."""
     diagnostics = list(sources.diagnostics)
     catalog = Catalog(sources)
     compiler = ProfileCompiler(catalog, count, diagnostics)
+    reusable = unchanged if unchanged and not has_errors(diagnostics) else {}
     selections = {}
     profiles = {}
+    records = {}
+    files: dict[str, bytes] = {}
     for done, (name, profile) in enumerate(sources.profiles.items(), 1):
         selection = select(profile, catalog, tag_filter and catalog.settings.filter_by_tags)
         selections[name] = selection
         diagnostics += [*selection.diagnostics, *check_expected_names(profile, catalog)]
-        if compiled := compiler.compile(profile, selection):
+        before = len(diagnostics)
+        if name in reusable:
+            records[name] = reusable[name]
+            diagnostics += records[name].diagnostics
+        elif compiled := compiler.compile(profile, selection):
             profiles[name] = compiled
+            records[name] = record_profile(compiled, diagnostics[before:], files)
         if on_profile:
             on_profile(done, len(sources.profiles))
-    files = {}
-    if not has_errors(found for found in diagnostics if found.code not in VERDICTS):
-        diagnostics += lint(catalog, (compiled.bundle for compiled in profiles.values()))
-        files = build_files(catalog, profiles.values())
+    if has_errors(found for found in diagnostics if found.code not in VERDICTS):
+        files = {}
+    else:
+        diagnostics += lint(catalog, records.values())
+        files[INDEX_FILE] = write_index(catalog, records)
     diagnostics = in_order(found for found in diagnostics if not sources.is_follow_on(found))
-    return Assembly(catalog, selections, profiles, files, diagnostics)
+    return Assembly(catalog, selections, profiles, records, files, diagnostics)

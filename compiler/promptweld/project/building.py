@@ -1,18 +1,17 @@
-"""`build` and `check`. When no source has changed, the last result is given without compiling."""
+"""`build` and `check`. They compile only what an edit has reached since the last time."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from promptweld.core.bundle import INDEX_FILE, digest_of
-from promptweld.core.diagnostics import Diagnostic, Place, has_errors
+from promptweld.core.diagnostics import Diagnostic, has_errors
 
 if TYPE_CHECKING:
     from promptweld.assemble.project import Assembly
     from promptweld.project.compiling import Progress
-
-_SUMMARY = ("profile", "digest", "contexts", "budget", "tokens")
 
 
 class BuildResult(NamedTuple):
@@ -23,11 +22,7 @@ class BuildResult(NamedTuple):
 
 
 def result_of(assembly: Assembly, strict: bool = False) -> BuildResult:
-    profiles = [
-        {key: profile.manifest[key] for key in _SUMMARY}
-        | {"sections": sum(len(sections) for _, sections in profile.bundle.messages)}
-        for profile in assembly.profiles.values()
-    ]
+    profiles = [record.summary for record in assembly.records.values()]
     digest = digest_of(assembly.files[INDEX_FILE]) if assembly.files else None
     return _judged(assembly.diagnostics, profiles, digest, strict)
 
@@ -66,38 +61,39 @@ def _run(
     progress: Progress | None,
 ) -> BuildResult:
     from promptweld.project.cache import ProjectCache
-    from promptweld.project.compiling import compile_project, open_project
-    from promptweld.project.output import holds_build, write_build
+    from promptweld.project.compiling import Reuse, compile_project, open_project
+    from promptweld.project.last_build import LastBuild
+    from promptweld.project.output import MissingFile, holds_build, write_build
 
-    tree, cache = open_project(root), ProjectCache(root)
-    entry = "result" if tag_filter else "result-unfiltered"
-    if last := cache.read(entry):
-        for request in last["requests"]:
-            tree.request(*request)
-        if tree.fingerprint() == last["fingerprint"]:
-            diagnostics = [_thaw(*frozen) for frozen in last["diagnostics"]]
-            result = _judged(diagnostics, last["profiles"], last["digest"], strict)
-            if out is None or not result.ok or holds_build(out, last["digest"]):
-                return result
-        tree.requests.clear()
+    tree = open_project(root)
+    last = LastBuild(tree, ProjectCache(root), tag_filter)
+    if findings := last.findings():
+        result = _judged(*findings, strict)
+        if out is None or not result.ok or holds_build(out, result.digest or ""):
+            return result
 
-    assembly = compile_project(
-        root, tag_filter=tag_filter, parallel=parallel, progress=progress, tree=tree
-    )
-    result = result_of(assembly, strict)
-    if out is not None and result.ok:
-        write_build(out, assembly.files)
-    cache.write(
-        entry,
-        {
-            "requests": list(tree.requests),
-            "fingerprint": tree.fingerprint(),
-            "diagnostics": [_freeze(diagnostic) for diagnostic in result.diagnostics],
-            "profiles": result.profiles,
-            "digest": result.digest,
-        },
-    )
-    return result
+    def is_written(entry: Mapping[str, Any]) -> bool:
+        return out is None or os.path.exists(os.path.join(out, entry["manifest"]))
+
+    def attempt(reuse: Reuse | None) -> BuildResult:
+        assembly = compile_project(
+            root,
+            tag_filter=tag_filter,
+            parallel=parallel,
+            progress=progress,
+            tree=tree,
+            reuse=reuse,
+        )
+        result = result_of(assembly, strict)
+        if out is not None and result.ok:
+            write_build(out, assembly.files)
+        last.replace(assembly, (result.diagnostics, result.profiles, result.digest))
+        return result
+
+    try:
+        return attempt(Reuse(last.has_seen, lambda sources: last.records(sources, is_written)))
+    except MissingFile:  # a file that was to be kept is damaged, or another build removed it
+        return attempt(None)
 
 
 def _judged(
@@ -105,15 +101,3 @@ def _judged(
 ) -> BuildResult:
     failed = has_errors(diagnostics) or (strict and bool(diagnostics))
     return BuildResult(not failed, diagnostics, profiles, digest)
-
-
-def _freeze(value: Any) -> Any:
-    """Named tuples as plain ones, which is all that `marshal` takes."""
-    return tuple(map(_freeze, value)) if isinstance(value, tuple) else value
-
-
-def _thaw(
-    severity: str, code: str, message: str, place: Any, hint: str, related: Any
-) -> Diagnostic:
-    others = tuple((Place(*other), note) for other, note in related)
-    return Diagnostic(severity, code, message, Place(*place), hint, others)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import gc
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from promptweld.core.diagnostics import Refusal
 from promptweld.core.errors import SetupError
@@ -17,10 +17,19 @@ from promptweld.runtime.release import Files, Release, open_release
 from promptweld.sources.tree import FRAGMENTS, PROFILES, SETTINGS_FILES, SourceTree
 
 if TYPE_CHECKING:
+    from promptweld.assemble.index import ProfileRecord
     from promptweld.assemble.project import Assembly
+    from promptweld.sources.project import Sources
 
 # Told what is being done, how many are done, and of how many (0 where that is not known yet).
 Progress: TypeAlias = Callable[[str, int, int], None]
+
+
+class Reuse(NamedTuple):
+    """What an earlier build spares this one."""
+
+    has_seen: Callable[[str], bool]  # a file as it is now, so that its counts are cached
+    records: Callable[[Sources], Mapping[str, ProfileRecord]]
 
 
 def open_project(root: str | os.PathLike[str]) -> SourceTree:
@@ -41,6 +50,7 @@ def compile_project(
     progress: Progress | None = None,
     cache_root: str | os.PathLike[str] | None = None,
     tree: SourceTree | None = None,
+    reuse: Reuse | None = None,
 ) -> Assembly:
     """`parallel` counts in a second process, which pays in a process that compiles only once.
 
@@ -74,7 +84,7 @@ def compile_project(
         def on_text(settings: Settings, text: SourceText) -> None:
             nonlocal read
             read += 1
-            if worker:
+            if worker and not (reuse and reuse.has_seen(text.place.file)):
                 expect = counts_for(settings).expect
                 count_text(text.text, text.template.parts, settings.placeholders, expect)
             if progress:
@@ -83,7 +93,8 @@ def compile_project(
         sources = load_sources(tree, on_text)
         count = counts_for(sources.settings.values)
         on_profile = (lambda done, total: progress("proving", done, total)) if progress else None
-        assembly = assemble(sources, count.__getitem__, tag_filter, on_profile)
+        unchanged = reuse.records(sources) if reuse else None
+        assembly = assemble(sources, count.__getitem__, tag_filter, on_profile, unchanged)
     if cache_root is None:
         count.save()
     return assembly

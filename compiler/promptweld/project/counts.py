@@ -11,6 +11,7 @@ from promptweld.project.count_worker import CountWorker
 from promptweld.project.vocabulary import read_vocabulary
 
 _BATCH_CHARACTERS = 200_000
+_MOST_OLDER = 50_000
 _SHORT = 32  # characters; such a text is its own key
 _MOST_ROUND_TRIPS = 1_000  # by then, loading the vocabulary here is the cheaper way
 
@@ -70,7 +71,8 @@ class Counts(dict[str, int]):
             self._worker = None
 
     def save(self) -> None:
-        """Keeps what this build counted and nothing else, so the cache does not grow."""
+        """Adds the new counts to the cache. Past a bound, the oldest go."""
         counted = {key: self[text] for text, key in self._keys.items() if text in self}
         if self._cache and not counted.keys() <= self._remembered.keys():
-            self._cache.write(self._name, counted)
+            older = [(k, n) for k, n in self._remembered.items() if k not in counted]
+            self._cache.write(self._name, dict(older[-_MOST_OLDER:]) | counted)

@@ -20,6 +20,10 @@ _CONTENT_NAME = re.compile(r"[\w-]+\.([0-9a-f]{16})\.(?:json|tiktoken)")
 _TEMPORARY_NAME = re.compile(rf"{re.escape(TEMPORARY_PREFIX)}[0-9a-f]{{16}}\.tmp")
 
 
+class MissingFile(Exception):
+    """The index lists a file that is neither among those given nor intact in the folder."""
+
+
 def holds_build(out: str, digest: str) -> bool:
     """Whether the folder has exactly this build, intact, and no leftovers of another."""
     try:
@@ -42,9 +46,14 @@ def write_build(out: str, files: Mapping[str, bytes]) -> None:
             wanted = set()
             for path, digest, _ in listed_files(index):
                 wanted.add(path)
-                if _digest_at(out, path) != digest:
-                    data = files.get(path) or read_vocabulary(index["tokenizer"])
-                    write_atomically(os.path.join(out, path), data)
+                if _digest_at(out, path) == digest:
+                    continue
+                if path == index["vocabulary"]["path"]:
+                    write_atomically(os.path.join(out, path), read_vocabulary(index["tokenizer"]))
+                elif path in files:
+                    write_atomically(os.path.join(out, path), files[path])
+                else:
+                    raise MissingFile(path)
             write_atomically(os.path.join(out, INDEX_FILE), files[INDEX_FILE])
             for path in list(_leftovers(out, wanted, previous)):
                 with suppress(OSError):
