@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from promptweld.assemble.counting import TextCounter
 from promptweld.assemble.project import assemble
 from promptweld.project.adoption import plan_adoption
 from promptweld.reporting.terminal import format_diagnostics
@@ -132,7 +133,7 @@ def mutate(text, chance):
 def compiled(project, files):
     for path, text in files.items():
         project.write(path, text)
-    return assemble(load_sources(SourceTree(project.root)), len)
+    return assemble(load_sources(SourceTree(project.root)), TextCounter(len, "%name%"))
 
 
 def test_the_undamaged_project_builds(project):

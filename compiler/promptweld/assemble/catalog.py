@@ -58,8 +58,10 @@ class Catalog:
             ids = self._ids[
                 bisect_left(self._ids, prefix) : bisect_left(self._ids, prefix + "\U0010ffff")
             ]
-            matches = re.compile(translate(re.sub(r"([?[])", r"[\1]", pattern))).match
-            self._matches[pattern] = list(filter(matches, ids))
+            if pattern != prefix + "*":
+                glob = re.sub(r"([?[])", r"[\1]", pattern)
+                ids = list(filter(re.compile(translate(glob)).match, ids))
+            self._matches[pattern] = ids
         return self._matches[pattern]
 
     def tagged(self, pattern: str, tags: Sequence[str]) -> list[str]:

@@ -6,34 +6,23 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from promptweld.assemble.catalog import Catalog
+from promptweld.assemble.counting import TextCounter
 from promptweld.core.budget import refusing_unprovable
 from promptweld.core.bundle import Body, Fill, Fragment, digest_of
 from promptweld.core.conditions import NEVER, Condition, all_of, any_of, negate
-from promptweld.core.cuts import Count, edge_counts, precount
 from promptweld.core.diagnostics import Diagnostic, Refusal, diagnose, has_errors
-from promptweld.core.placeholders import as_written
 from promptweld.core.solver import witness
-from promptweld.core.template import Parts, split_seams
+from promptweld.core.template import Parts
 from promptweld.sources.families import Family
 from promptweld.sources.fragments import FragmentFile, SourceArm, SourceFill
 
 
-def count_text(
-    text: str, parts: Parts, style: str, count: Count
-) -> tuple[Parts, dict[str, int], int]:
-    """The counted parts, the counts of their edges, and the tokens of `text` as it is written."""
-    counted = precount(parts, count)
-    if as_written(parts, style) != text:  # escapes, or spaces inside braces
-        return counted, edge_counts(counted, count), count(text)
-    tokens, seams = split_seams(counted)
-    tokens += sum([count(as_written(seam, style)) for seam in seams])
-    return counted, edge_counts(counted, count), tokens
-
-
 class FragmentCompiler:
-    def __init__(self, catalog: Catalog, count: Count, diagnostics: list[Diagnostic]) -> None:
+    def __init__(
+        self, catalog: Catalog, counter: TextCounter, diagnostics: list[Diagnostic]
+    ) -> None:
         self._catalog = catalog
-        self._count = count
+        self._counter = counter
         self._style = catalog.settings.placeholders
         self._conditions: dict[SourceFill, Condition] = {}
         self._compiled: dict[tuple[str, bool], Fragment] = {}
@@ -116,7 +105,7 @@ class FragmentCompiler:
             name: [
                 Fill(
                     self._conditions[fill],
-                    precount(fill.text.template.parts, self._count) if fill.text else (),
+                    self._counter.counted(fill.text.template.parts) if fill.text else (),
                     fill.entry.use,
                 )
                 for fill in fills
@@ -135,7 +124,7 @@ class FragmentCompiler:
         text, parts = arm.body.text, arm.body.template.parts
         body = self._counted(family.id, file, arm.id, text, parts, slots)
         extra: dict[str, Any] = {"own": arm.own}
-        if as_written(parts, self._style) != text:
+        if not self._counter.is_spelled_plainly(text, parts):
             extra["source"] = text
         body.facts = {**body.facts, **extra}
         return body
@@ -154,7 +143,7 @@ class FragmentCompiler:
         parts: Parts,
         slots: Mapping[str, Sequence[Fill]],
     ) -> Body:
-        counted, edges, tokens = count_text(text, parts, self._style, self._count)
+        counted, edges, tokens = self._counter.measure(text, parts)
         facts = {
             "version": file.meta.version,
             "locale": file.locale,

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from promptweld.assemble.catalog import Catalog
+from promptweld.assemble.counting import TextCounter
 from promptweld.assemble.encode import BundleEncoder
 from promptweld.assemble.expectations import check_expectations
 from promptweld.assemble.fragments import FragmentCompiler
@@ -16,7 +17,6 @@ from promptweld.assemble.select import Selection
 from promptweld.assemble.strict_schema import strict_mode_problems
 from promptweld.core.budget import check_budget, passed_limit, refusing_unprovable
 from promptweld.core.bundle import Bundle, digest_of
-from promptweld.core.cuts import Count
 from promptweld.core.diagnostics import Diagnostic, Refusal, diagnose
 from promptweld.core.proof import LEAST, MOST, Extreme, Proof
 from promptweld.core.stretches import StretchCounter
@@ -33,11 +33,13 @@ class CompiledProfile(NamedTuple):
 
 
 class ProfileCompiler:
-    def __init__(self, catalog: Catalog, count: Count, diagnostics: list[Diagnostic]) -> None:
+    def __init__(
+        self, catalog: Catalog, counter: TextCounter, diagnostics: list[Diagnostic]
+    ) -> None:
         self._catalog = catalog
         self._diagnostics = diagnostics
-        self._fragments = FragmentCompiler(catalog, count, diagnostics)
-        self._counter = StretchCounter(count, catalog.declared["variables"])
+        self._fragments = FragmentCompiler(catalog, counter, diagnostics)
+        self._counter = StretchCounter(counter.count, catalog.declared["variables"])
         self._encoder = BundleEncoder(catalog.space)
 
     def compile(self, profile: Profile, selection: Selection) -> CompiledProfile | None:

@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from promptweld.assemble.catalog import Catalog
+from promptweld.assemble.counting import TextCounter
 from promptweld.assemble.expectations import check_expected_names
 from promptweld.assemble.index import ProfileRecord, record_profile, write_index
 from promptweld.assemble.lints import lint
 from promptweld.assemble.profile import CompiledProfile, ProfileCompiler
 from promptweld.assemble.select import Selection, select
 from promptweld.core.bundle import INDEX_FILE
-from promptweld.core.cuts import Count
 from promptweld.core.diagnostics import Diagnostic, has_errors, in_order
 from promptweld.sources.project import Sources
 
@@ -31,7 +31,7 @@ class Assembly(NamedTuple):
 
 def assemble(
     sources: Sources,
-    count: Count,
+    counter: TextCounter,
     tag_filter: bool = True,
     on_profile: Callable[[int, int], None] | None = None,
     unchanged: Mapping[str, ProfileRecord] | None = None,
@@ -39,15 +39,16 @@ def assemble(
     """The `unchanged` profiles are not compiled again, so they are only among the `records`."""
     diagnostics = list(sources.diagnostics)
     catalog = Catalog(sources)
-    compiler = ProfileCompiler(catalog, count, diagnostics)
+    compiler = ProfileCompiler(catalog, counter, diagnostics)
     reusable = unchanged if unchanged and not has_errors(diagnostics) else {}
-    selections = {}
+    # Selection needs no counts, so all of it comes first, while they may still be under way.
+    filtering = tag_filter and catalog.settings.filter_by_tags
+    selections = {name: select(p, catalog, filtering) for name, p in sources.profiles.items()}
     profiles = {}
     records = {}
     files: dict[str, bytes] = {}
     for done, (name, profile) in enumerate(sources.profiles.items(), 1):
-        selection = select(profile, catalog, tag_filter and catalog.settings.filter_by_tags)
-        selections[name] = selection
+        selection = selections[name]
         diagnostics += [*selection.diagnostics, *check_expected_names(profile, catalog)]
         before = len(diagnostics)
         if name in reusable:

@@ -12,7 +12,8 @@ from typing import Any
 import click
 
 from promptweld import __version__
-from promptweld.core.errors import PromptError, SetupError
+from promptweld.cli.common import FORMAT_KEY, echo_json, failure_json
+from promptweld.core.errors import ContextError, PromptError, SetupError, VariableError
 
 # In the order of the help page. Each module has a command under the same name.
 _MODULES = {
@@ -52,8 +53,8 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except PromptError as error:
-            from promptweld import ContextError, VariableError
-
+            if ctx.meta.get(FORMAT_KEY) == "json":
+                echo_json(failure_json(error))
             click.echo(f"error: {error}", err=True)
             ctx.exit(2 if isinstance(error, SetupError | ContextError | VariableError) else 1)
 

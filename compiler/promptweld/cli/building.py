@@ -13,6 +13,7 @@ import click
 from promptweld.cli.common import (
     echo_diagnostics,
     echo_json,
+    failure_json,
     format_option,
     showing_progress,
     tag_filter_option,
@@ -50,13 +51,7 @@ def build(out: str, strict: bool, watch: bool, tag_filter: bool, output_format: 
     if watch:
         _watch(run, out, output_format)
         return
-    try:
-        result = run()
-    except SetupError:
-        from promptweld.cli.results import failing_in_json  # a build that works never needs it
-
-        with failing_in_json(output_format):
-            raise
+    result = run()
     echo_result(result, output_format, _build_outcome(result, out))
     sys.exit(not result.ok)
 
@@ -68,7 +63,6 @@ def _build_outcome(result: BuildResult, out: str) -> str:
 def _watch(run: Callable[[], BuildResult], out: str, output_format: str) -> None:
     from contextlib import suppress
 
-    from promptweld.cli.results import failure_json
     from promptweld.project.compiling import open_project
     from promptweld.project.watching import watch_builds
 
@@ -99,17 +93,15 @@ def _watch(run: Callable[[], BuildResult], out: str, output_format: str) -> None
 @format_option("github", "sarif", "gitlab")
 def check(strict: bool, base: str | None, tag_filter: bool, output_format: str) -> None:
     """Do all that `build` does, without writing."""
-    from promptweld.cli.results import failing_in_json
     from promptweld.project import check_project
 
-    with failing_in_json(output_format):
-        if base is not None:
-            result = _check_against(base, strict, tag_filter)
-        else:
-            with showing_progress() as progress:
-                result = check_project(
-                    ".", tag_filter=tag_filter, strict=strict, parallel=True, progress=progress
-                )
+    if base is not None:
+        result = _check_against(base, strict, tag_filter)
+    else:
+        with showing_progress() as progress:
+            result = check_project(
+                ".", tag_filter=tag_filter, strict=strict, parallel=True, progress=progress
+            )
     outcome = "check passed" if result.ok else "check failed"
     if output_format in ("text", "json"):
         echo_result(result, output_format, outcome)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+FORMAT_KEY = "promptweld.format"  # in the context's `meta`, for whoever reports a failure
 _PROGRESS_AFTER_SECONDS = 0.5
 _PROGRESS_EVERY_SECONDS = 0.1
 
@@ -25,7 +26,12 @@ _PROGRESS_EVERY_SECONDS = 0.1
 def format_option(*others: str) -> Callable[[F], F]:
     choices = click.Choice(["text", "json", *others])
     return click.option(
-        "--format", "output_format", type=choices, default="text", help="How to print the result."
+        "--format",
+        "output_format",
+        type=choices,
+        default="text",
+        callback=lambda ctx, _, value: ctx.meta.setdefault(FORMAT_KEY, value),
+        help="How to print the result.",
     )
 
 
@@ -40,6 +46,10 @@ tag_filter_option = click.option(
 
 def echo_json(document: Any) -> None:
     click.echo(json.dumps(document, ensure_ascii=False, indent=2))
+
+
+def failure_json(error: Exception) -> dict[str, Any]:
+    return {"ok": False, "error": str(error), "diagnostics": []}
 
 
 def echo_diagnostics(diagnostics: Sequence[Diagnostic]) -> None:

@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from promptweld.cli.common import compile_sources, echo_json, format_option
-from promptweld.cli.results import failing_in_json
 from promptweld.core.errors import SetupError
 
 
@@ -37,19 +36,18 @@ def experiments(
     from promptweld.reporting.experiments import arms_table, comparison_text, list_experiments
     from promptweld.runtime.release import open_release, unknown_name
 
-    with failing_in_json(output_format):
-        release = open_release(build) if build else release_of(compile_sources(output_format))
-        if profile is not None and profile not in release.profiles:
-            raise unknown_name("profile", profile, release.profiles)
-        weights = release.index["experiments"]
-        if files:
-            report = _compare(files, outcome, profile, weights)
-            text = comparison_text(report)
-        else:
-            bundles = map(release.bundle, [profile] if profile else release.profiles)
-            listed = [e for e in list_experiments(weights, bundles) if e["profiles"] or not profile]
-            report = {"experiments": listed}
-            text = arms_table(listed, release.index["locales"])
+    release = open_release(build) if build else release_of(compile_sources(output_format))
+    if profile is not None and profile not in release.profiles:
+        raise unknown_name("profile", profile, release.profiles)
+    weights = release.index["experiments"]
+    if files:
+        report = _compare(files, outcome, profile, weights)
+        text = comparison_text(report)
+    else:
+        bundles = map(release.bundle, [profile] if profile else release.profiles)
+        listed = [e for e in list_experiments(weights, bundles) if e["profiles"] or not profile]
+        report = {"experiments": listed}
+        text = arms_table(listed, release.index["locales"])
     if output_format == "json":
         echo_json({"ok": True} | report)
     else:

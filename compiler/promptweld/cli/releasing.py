@@ -8,7 +8,7 @@ import click
 
 from promptweld.cli.building import echo_result, strict_option
 from promptweld.cli.common import compile_sources, echo_json, format_option, tag_filter_option
-from promptweld.cli.results import failing_in_json, output_option, write_output
+from promptweld.cli.files import output_option, write_output
 
 
 @click.command()
@@ -22,11 +22,10 @@ def pack(output: str, strict: bool, tag_filter: bool, output_format: str) -> Non
     from promptweld.project.compiling import release_of
     from promptweld.project.packing import pack_release
 
-    with failing_in_json(output_format):
-        assembly = compile_sources(output_format, tag_filter)
-        result = result_of(assembly, strict)
-        if result.ok:
-            write_output(output, pack_release(release_of(assembly)))
+    assembly = compile_sources(output_format, tag_filter)
+    result = result_of(assembly, strict)
+    if result.ok:
+        write_output(output, pack_release(release_of(assembly)))
     echo_result(result, output_format, f"packed {output}" if result.ok else "nothing was written")
     sys.exit(not result.ok)
 
@@ -41,8 +40,7 @@ def verify(path: str, digest: str | None, output_format: str) -> None:
     from promptweld.reporting.table import counted
     from promptweld.reporting.terminal import printable
 
-    with failing_in_json(output_format):
-        result = verify_release(path, digest)
+    result = verify_release(path, digest)
     problems = result.problems
     if output_format == "json":
         listed = [problem._asdict() for problem in problems]

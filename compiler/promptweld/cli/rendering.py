@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from promptweld.cli.common import compile_sources, echo_json, format_option, tag_filter_option
-from promptweld.cli.results import failing_in_json
 from promptweld.core.errors import SetupError
 
 if TYPE_CHECKING:
@@ -78,30 +77,29 @@ def render(
 
     if markers is not None and provider in (None, "gemini"):
         raise click.UsageError("cache markers need --for, with a provider other than gemini")
-    with failing_in_json(output_format):
-        release = release_of(compile_sources(output_format, tag_filter))
-        keywords = worst_keywords(release, profile) if worst else {}
-        context = _context(axes, release.index["axes"])
-        values = _values(variables, release.index["variables"])
-        overrides = None
-        if db:
-            from promptweld.overrides import watch_overrides
+    release = release_of(compile_sources(output_format, tag_filter))
+    keywords = worst_keywords(release, profile) if worst else {}
+    context = _context(axes, release.index["axes"])
+    values = _values(variables, release.index["variables"])
+    overrides = None
+    if db:
+        from promptweld.overrides import watch_overrides
 
-            overrides = watch_overrides(db)
-        with closing(Prompts(release, overrides=overrides, enforce=not worst)) as prompts:
-            prompt = prompts.render(
-                profile,
-                context=keywords.get("context", {}) | context,
-                variables=keywords.get("variables", {}) | values,
-                variants=keywords.get("variants", {}) | dict(variants),
-                locale=locale or keywords.get("locale"),
-                tenant=tenant,
-            )
-            if provider:
-                options = {} if markers is None else {"cache_markers": markers}
-                echo_json(getattr(prompt, provider.replace("-", "_"))(**options))
-            else:
-                _echo_prompt(prompt, output_format)
+        overrides = watch_overrides(db)
+    with closing(Prompts(release, overrides=overrides, enforce=not worst)) as prompts:
+        prompt = prompts.render(
+            profile,
+            context=keywords.get("context", {}) | context,
+            variables=keywords.get("variables", {}) | values,
+            variants=keywords.get("variants", {}) | dict(variants),
+            locale=locale or keywords.get("locale"),
+            tenant=tenant,
+        )
+        if provider:
+            options = {} if markers is None else {"cache_markers": markers}
+            echo_json(getattr(prompt, provider.replace("-", "_"))(**options))
+        else:
+            _echo_prompt(prompt, output_format)
 
 
 def _context(pairs: list[tuple[str, str]], axes: dict[str, Any]) -> dict[str, Any]:

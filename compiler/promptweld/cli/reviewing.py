@@ -7,7 +7,7 @@ import os
 import click
 
 from promptweld.cli.common import compile_sources, echo_json, format_option, tag_filter_option
-from promptweld.cli.results import failing_in_json, output_option, write_output
+from promptweld.cli.files import output_option, write_output
 
 
 @click.command()
@@ -23,8 +23,7 @@ def explain(profile: str, fragment: str | None, tag_filter: bool, output_format:
     from promptweld.reporting.explanation import explain_profile
     from promptweld.reporting.explanation_text import explanation_text
 
-    with failing_in_json(output_format):
-        explained = explain_profile(compile_sources(output_format, tag_filter), profile, fragment)
+    explained = explain_profile(compile_sources(output_format, tag_filter), profile, fragment)
     if output_format == "json":
         echo_json(explained)
     else:
@@ -45,10 +44,9 @@ def diff(base: str, tag_filter: bool, output_format: str) -> None:
     from promptweld.reporting.changes import compare
     from promptweld.reporting.changes_text import changes_markdown, changes_text
 
-    with failing_in_json(output_format):
-        baseline = find_baseline(".", base)
-        current = release_of(compile_sources(output_format, tag_filter))
-        comparison = compare(baseline.release(tag_filter), current, baseline.name, baseline.note)
+    baseline = find_baseline(".", base)
+    current = release_of(compile_sources(output_format, tag_filter))
+    comparison = compare(baseline.release(tag_filter), current, baseline.name, baseline.note)
     if output_format == "json":
         echo_json(comparison)
     elif output_format == "markdown":
@@ -69,9 +67,8 @@ def report(output: str, tag_filter: bool, output_format: str) -> None:
     """Write one HTML page of budgets, fragments and cache prefixes."""
     from promptweld.reporting.report import report_page
 
-    with failing_in_json(output_format):
-        assembly = compile_sources(output_format, tag_filter)
-        write_output(output, report_page(assembly, os.path.basename(os.getcwd())))
+    assembly = compile_sources(output_format, tag_filter)
+    write_output(output, report_page(assembly, os.path.basename(os.getcwd())))
     if output_format == "json":
         echo_json({"ok": True, "output": output})
     else:

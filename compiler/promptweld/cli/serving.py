@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING, Any
 import click
 
 from promptweld.cli.common import echo_json, format_option
-from promptweld.cli.results import failing_in_json, write_output
+from promptweld.cli.files import write_output
 
 if TYPE_CHECKING:
     from promptweld.overrides import Version
@@ -222,13 +222,12 @@ def import_file(
     file: IO[bytes], db: str, build: str, digest: str | None, actor: str, output_format: str
 ) -> None:
     """Add the versions of an export and activate its active ones: all of it, or nothing."""
-    with failing_in_json(output_format):
-        from promptweld.overrides import OverrideStore
-        from promptweld.overrides.transfer import import_overrides, parse_export
+    from promptweld.overrides import OverrideStore
+    from promptweld.overrides.transfer import import_overrides, parse_export
 
-        export = parse_export(file.read(), getattr(file, "name", "the input"))
-        with OverrideStore(db, build, digest=digest) as store:
-            done = import_overrides(store.database, store.rules, export, actor)
+    export = parse_export(file.read(), getattr(file, "name", "the input"))
+    with OverrideStore(db, build, digest=digest) as store:
+        done = import_overrides(store.database, store.rules, export, actor)
     if output_format == "json":
         echo_json({"ok": True, **done._asdict()})
     else:
@@ -247,11 +246,10 @@ def migrate(db: str) -> None:
 
 @contextmanager
 def _database(url: str, output_format: str, create: bool = False) -> Iterator[Database]:
-    with failing_in_json(output_format):
-        from promptweld.overrides.database import Database
+    from promptweld.overrides.database import Database
 
-        with closing(Database(url)) as database:
-            yield database.migrated() if create else database.existing()
+    with closing(Database(url)) as database:
+        yield database.migrated() if create else database.existing()
 
 
 def _address(version: Version) -> list[str]:

@@ -7,7 +7,6 @@ import sys
 import click
 
 from promptweld.cli.common import echo_diagnostics, echo_json, format_option
-from promptweld.cli.results import failing_in_json
 
 _SCHEMAS = ("settings", "profile", "frontmatter", "manifest")
 
@@ -18,8 +17,7 @@ def init(output_format: str) -> None:
     """Write a small starter project. No file is ever overwritten."""
     from promptweld.project.starter import write_starter
 
-    with failing_in_json(output_format):
-        started = write_starter(".")
+    started = write_starter(".")
     if output_format == "json":
         echo_json({"ok": True, **started._asdict()})
         return
@@ -41,10 +39,9 @@ def adopt(dry_run: bool, output_format: str) -> None:
     from promptweld.project.adoption import apply_adoption, plan_adoption
     from promptweld.reporting.adoption import adoption_json, format_adoption
 
-    with failing_in_json(output_format):
-        plan = plan_adoption(".")
-        if not dry_run:
-            apply_adoption(".", plan)
+    plan = plan_adoption(".")
+    if not dry_run:
+        apply_adoption(".", plan)
     if output_format == "json":
         echo_json(adoption_json(plan, dry_run))
     else:
@@ -54,7 +51,7 @@ def adopt(dry_run: bool, output_format: str) -> None:
 
 
 @click.command()
-@click.argument("name", required=False, type=click.Choice(_SCHEMAS))
+@click.argument("name", required=False, type=click.Choice([*_SCHEMAS, "index", "bundle"]))
 @click.option(
     "--out",
     metavar="DIR",
@@ -63,14 +60,13 @@ def adopt(dry_run: bool, output_format: str) -> None:
 )
 @format_option()
 def schema(name: str | None, out: str, output_format: str) -> None:
-    """Write the JSON Schemas for editors, or print the one that is named."""
+    """Write JSON Schemas for editors, or print the named one."""
     from promptweld.project.editor_schemas import editor_schema, write_editor_schemas
 
     if name:
         echo_json(editor_schema(name))
         return
-    with failing_in_json(output_format):
-        written = write_editor_schemas(out, _SCHEMAS)
+    written = write_editor_schemas(out, _SCHEMAS)
     if output_format == "json":
         echo_json({"ok": True, "written": written})
     else:

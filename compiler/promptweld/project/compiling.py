@@ -6,6 +6,7 @@ import gc
 import os
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from itertools import count
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from promptweld.core.diagnostics import Refusal
@@ -66,37 +67,30 @@ def compile_project(
         if worker := start_worker(_likely_tokenizer(tree)) if parallel else None:
             stack.callback(worker.close)
         # Imported only now, so that the worker loads its vocabulary meanwhile.
-        from promptweld.assemble.fragments import count_text
+        from promptweld.assemble.counting import TextCounter
         from promptweld.assemble.project import assemble
         from promptweld.project.counts import Counts
         from promptweld.sources.fragments import SourceText
         from promptweld.sources.project import load_sources
-        from promptweld.sources.settings import Settings
+        from promptweld.sources.settings import load_settings
 
-        counts: dict[str, Counts] = {}
-        read = 0
+        settings = load_settings(tree, []).values
+        counts = Counts(settings.tokenizer, cache, worker)
+        counter = TextCounter(counts.__getitem__, settings.placeholders)
+        read = count(1)
 
-        def counts_for(settings: Settings) -> Counts:
-            if settings.tokenizer not in counts:
-                counts[settings.tokenizer] = Counts(settings.tokenizer, cache, worker)
-            return counts[settings.tokenizer]
-
-        def on_text(settings: Settings, text: SourceText) -> None:
-            nonlocal read
-            read += 1
+        def on_text(text: SourceText) -> None:
             if worker and not (reuse and reuse.has_seen(text.place.file)):
-                expect = counts_for(settings).expect
-                count_text(text.text, text.template.parts, settings.placeholders, expect)
+                counter.announce(text.text, text.template.parts, counts.expect)
             if progress:
-                progress("reading", read, 0)
+                progress("reading", next(read), 0)
 
         sources = load_sources(tree, on_text)
-        count = counts_for(sources.settings.values)
         on_profile = (lambda done, total: progress("proving", done, total)) if progress else None
         unchanged = reuse.records(sources) if reuse else None
-        assembly = assemble(sources, count.__getitem__, tag_filter, on_profile, unchanged)
+        assembly = assemble(sources, counter, tag_filter, on_profile, unchanged)
     if cache_root is None:
-        count.save()
+        counts.save()
     return assembly
 
 

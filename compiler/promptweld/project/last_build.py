@@ -31,7 +31,15 @@ class LastBuild:
         self._answers = {request: self._digest(request) for request in self._stored["answers"]}
         self._changed = [r for r, old in self._stored["answers"].items() if self._answers[r] != old]
         self._edited = {request[1] for request in self._changed}
+        self._outlined = b""
         tree.requests.clear()
+
+    def _outline(self, sources: Sources) -> bytes:
+        """A digest of all that selection knows of the fragments, and of their files' names."""
+        if not self._outlined:
+            facts = [(id, f.source.meta.tags, _paths(f)) for id, f in sources.families.items()]
+            self._outlined = sha256(ascii(facts).encode()).digest()
+        return self._outlined
 
     def _digest(self, request: tuple[Any, ...]) -> bytes:
         answer = self._tree.request(*request)
@@ -55,7 +63,7 @@ class LastBuild:
 
         if any(request[::2] != ("read", FRAGMENTS) for request in self._changed):
             return {}
-        if self._stored.get("outline") != _outline(sources):
+        if not self._answers or self._stored["outline"] != self._outline(sources):
             return {}
         edited = {id for id, f in sources.families.items() if self._edited.intersection(_paths(f))}
         records = {name: ProfileRecord(*r) for name, r in marshal.loads(self._stored["records"])}
@@ -74,7 +82,7 @@ class LastBuild:
         stored = {
             "answers": {r: self._answers.get(r) or self._digest(r) for r in requests},
             "findings": (_freeze(tuple(findings[0])), *findings[1:]),
-            "outline": _outline(assembly.catalog.sources),
+            "outline": self._outline(assembly.catalog.sources),
             "records": marshal.dumps(records),  # not decoded unless something changed
         }
         self._cache.write(self._name, stored)
@@ -83,12 +91,6 @@ class LastBuild:
 def _paths(family: Family) -> list[str]:
     files = family.files.values()
     return [path for f in files for path in (f.path, *(arm.body.place.file for arm in f.arms))]
-
-
-def _outline(sources: Sources) -> bytes:
-    """A digest of all that selection knows of the fragments, and of the files that they are in."""
-    facts = [(id, f.source.meta.tags, _paths(f)) for id, f in sources.families.items()]
-    return sha256(ascii(facts).encode()).digest()
 
 
 def _freeze(value: Any) -> Any:

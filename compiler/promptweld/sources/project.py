@@ -11,7 +11,7 @@ from promptweld.sources.families import Family, link_families
 from promptweld.sources.fragments import FragmentReader, SourceText
 from promptweld.sources.json_schemas import check_rules, read_output_schema
 from promptweld.sources.profiles import Profile, load_profiles
-from promptweld.sources.settings import LoadedSettings, Settings, load_settings
+from promptweld.sources.settings import LoadedSettings, load_settings
 from promptweld.sources.tree import FRAGMENTS, SourceTree
 from promptweld.sources.unread import Unread
 
@@ -46,13 +46,13 @@ class Sources:
 
 
 def load_sources(
-    tree: SourceTree, on_text: Callable[[Settings, SourceText], None] | None = None
+    tree: SourceTree, on_text: Callable[[SourceText], None] = lambda text: None
 ) -> Sources:
-    """`on_text` is handed the settings and each text, as soon as it is parsed."""
+    """`on_text` is handed each text as soon as it is parsed."""
     diagnostics: list[Diagnostic] = []
     settings = load_settings(tree, diagnostics)
     values = settings.values
-    reader = FragmentReader(tree, values, lambda text: on_text(values, text) if on_text else None)
+    reader = FragmentReader(tree, values, on_text)
     families = link_families(reader.read_all(diagnostics), values, reader.unread, diagnostics)
     diagnostics += check_rules(settings, families)
     profiles = load_profiles(tree, settings, diagnostics)

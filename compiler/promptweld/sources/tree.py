@@ -7,7 +7,6 @@ import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import translate
-from hashlib import sha256
 from typing import Any
 
 from promptweld.core import limits
@@ -69,16 +68,6 @@ class SourceTree:
             answer: Callable[..., Any] = getattr(self, "_" + request[0])
             self._results[request] = answer(*request[1:])
         return self._results[request]
-
-    def fingerprint(self) -> str:
-        """A digest of every request so far and of its answer."""
-        digest = sha256()
-        for request in self.requests:
-            result = self._results[request]
-            data = result if isinstance(result, bytes) else ascii(result).encode()
-            digest.update(ascii((request, len(data))).encode())
-            digest.update(data)
-        return digest.hexdigest()
 
     def _absolute(self, path: str) -> bytes:
         return self._root + b"/" + path.encode("utf-8", "surrogateescape")

@@ -1,16 +1,14 @@
-"""Results that go to a file, and failures that go to a program."""
+"""Results that go to a file."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable
 
 import click
 
-from promptweld.cli.common import F, echo_json
-from promptweld.core.errors import PromptError, SetupError
+from promptweld.cli.common import F
+from promptweld.core.errors import SetupError
 
 
 def output_option(help: str) -> Callable[[F], F]:
@@ -31,18 +29,3 @@ def write_output(path: str, data: bytes) -> None:
         write_atomically(target, data)
     except OSError as error:
         raise SetupError(f"cannot write {path}: {error.strerror}") from None
-
-
-def failure_json(error: PromptError) -> dict[str, Any]:
-    return {"ok": False, "error": str(error), "diagnostics": []}
-
-
-@contextmanager
-def failing_in_json(output_format: str) -> Iterator[None]:
-    """`--format json` gives a document also when the command cannot do its work."""
-    try:
-        yield
-    except PromptError as error:
-        if output_format == "json":
-            echo_json(failure_json(error))
-        raise
