@@ -13,7 +13,7 @@ from generated import projects
 from reference import Reference, every_context, write_sources
 from support import Project, count, count_prompt
 
-EXAMPLES = int(os.environ.get("PROOF_EXAMPLES", 80))
+EXAMPLES = int(os.environ.get("PROMPTWELD_PROOF_EXAMPLES", 80))
 
 
 def try_every_context(spec):
