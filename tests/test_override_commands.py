@@ -149,6 +149,7 @@ def test_an_import_numbers_its_versions_after_those_that_are_there(operated, pro
         ({"id": "new", "tenant": "new", "body": "%secret%"}, "not one of the placeholders"),
         ({"id": "new", "tenant": "new", "body": words(400)}, "over its error budget"),
         ({"body": "Rewritten."}, "versions never change"),
+        ({"locale": "zh"}, "versions never change"),
         ({"id": "new", "tenant": "sound"}, "two active"),
         ({"id": "sound"}, "listed twice"),
         ({"tenant": "a\0"}, "U+0000"),

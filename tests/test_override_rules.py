@@ -12,7 +12,8 @@ from override_support import publish, words
 from promptweld import OverrideError
 from promptweld.core.diagnostics import has_errors
 from promptweld.overrides import OverrideStore
-from promptweld.overrides.budgets import TenantBudgets, exposure_of
+from promptweld.overrides.budgets import TenantBudgets
+from promptweld.overrides.exposure import exposure_of
 from promptweld.overrides.rules import Rules
 from promptweld.runtime.release import open_release
 from support import Project, count_prompt
@@ -192,6 +193,39 @@ def test_no_render_passes_the_proof_and_the_quick_bound_is_never_below_it(tangle
         rules.release, [(o, rules._parse(o)[0]) for o in overrides], rules._count
     )
     exposure = exposure_of(rules.release, "p")
-    assert budgets.surely_fits(exposure)
+    assert not budgets.may_exceed(exposure)
     one_short = proven - 1 - rules.release.manifest("p")["tokens"]["max"]
-    assert not budgets.surely_fits(exposure._replace(headroom=one_short))
+    assert budgets.may_exceed(exposure._replace(headroom=one_short))
+
+
+@pytest.fixture(scope="module")
+def slotless(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("slotless"))
+    project.settings(variables={"v": {"reserve": 30, "stable": True}})
+    project.fragment("a", "A %v%", overridable=True)
+    project.fragment("c", "/c")
+    project.profile("p", system={"core": ["a", "c"]})
+    project.build()
+    return Rules(open_release(project.out))
+
+
+@settings(max_examples=120)
+@given(texts("%v%", "\U00013000" * 40))  # a token for each byte
+def test_the_bound_by_bytes_is_never_below_the_proof(slotless, body):
+    found = slotless.assess("a", body, None, (), metered=True)
+    release, template = slotless.release, slotless._parse(found.override)[0]
+    budgets = TenantBudgets(release, [(found.override, template)], slotless._count)
+    one_short = found.usage[0].tokens - 1 - release.manifest("p")["tokens"]["max"]
+    assert budgets.may_exceed(exposure_of(release, "p")._replace(headroom=one_short))
+
+
+def test_a_roomier_profile_is_proved_if_it_holds_more_overrides(project, sqlite_url):
+    project.fragment("a", "A", overridable=True)
+    project.fragment("b", "B", overridable=True)
+    project.profile("tight", system={"core": ["a"]}, budget={"warn": 300, "error": 300})
+    project.profile("roomy", system={"core": ["a", "b"]}, budget={"warn": 400, "error": 400})
+    store = opened(project, sqlite_url)
+    publish(store, "a", words(200), tenant="other")
+    publish(store, "b", words(250))
+    with pytest.raises(OverrideError, match='profile "roomy"'):
+        publish(store, "a", words(200))

@@ -110,6 +110,21 @@ def test_a_removed_file_is_an_outage_and_a_restored_one_is_read_anew(
     eventually(lambda: "prompt.override.recovered" in caplog.text)
 
 
+def test_an_empty_file_in_place_of_the_database_is_logged(
+    tmp_path, sqlite_url, editable_build, load, caplog
+):
+    store = OverrideStore(sqlite_url, editable_build)
+    prompts = load(sqlite_url)
+    publish(store, "tone", "Mine.")
+    eventually(lambda: "Mine." in system(prompts))
+    assert "prompt.override.replaced" not in caplog.text
+    OverrideStore(f"sqlite:///{tmp_path}/empty.db", editable_build).close()
+    (tmp_path / "empty.db").replace(tmp_path / "prompts.db")
+    eventually(lambda: "Be brief." in system(prompts))
+    assert "prompt.override.replaced" in caplog.text
+    assert "went from 1 to 0" in caplog.text
+
+
 def test_in_an_outage_known_overrides_serve_and_unknown_ones_raise(
     postgres, editable_build, load, caplog
 ):

@@ -112,6 +112,13 @@ def test_names_that_cannot_be_stored_are_refused(store):
         store.version("acme", "a\0")
 
 
+@pytest.mark.parametrize("wrong", [{"body": None}, {"body": b"Hi."}, {"note": None}])
+def test_what_is_not_text_is_refused(sqlite_url, editable_build, wrong):
+    store = OverrideStore(sqlite_url, editable_build)
+    with pytest.raises(OverrideError, match="must be text"):
+        store.create_version("acme", "tone", **{"body": "Hi.", "author": "ann", **wrong})
+
+
 def test_text_that_breaks_a_rule_is_not_saved(store):
     for key, body, code in [
         ("welcome", "%topics% %secret%", "forbidden-placeholder"),

@@ -30,8 +30,8 @@ _MODULES = {
     "verify": "releasing",
     "experiments": "experimenting",
     "serve": "serving",
-    "credential": "serving",
-    "overrides": "serving",
+    "credential": "credentials",
+    "overrides": "overriding",
 }
 
 
@@ -52,6 +52,11 @@ class _Commands(click.Group):
         """Exit 1: the sources, a budget or a verification failed. Exit 2: usage or environment."""
         try:
             return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly, as when the reader is `head`
+        except OSError as error:  # such as a full disk under standard output
+            click.echo(f"error: {error}", err=True)
+            ctx.exit(2)
         except PromptError as error:
             if ctx.meta.get(FORMAT_KEY) == "json":
                 echo_json(failure_json(error))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from datetime import datetime
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from promptweld.overrides import tables
 from promptweld.overrides.database import Database
 from promptweld.overrides.records import read_active
 
+_log = logging.getLogger("promptweld")
 _audit = tables.audit.c
 _NEWEST = select(_audit.id, _audit.at).order_by(_audit.id.desc()).limit(1)
 
@@ -43,6 +45,14 @@ def read_snapshot(database: Database, known: Snapshot | None) -> Snapshot:
             read = read_active(connection, tables.active.c.tenant.in_(named))
         else:
             kept, read = {}, read_active(connection)
+            if old:
+                _log.warning(
+                    "prompt.override.replaced: %s lacks changes that it had before; "
+                    "tenants with overrides went from %d to %d",
+                    database.name,
+                    len(known.active),
+                    len(read),
+                )
     for tenant, overrides in read.items():
         held = known.active.get(tenant)
         kept[tenant] = held if held == overrides else overrides

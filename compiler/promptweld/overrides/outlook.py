@@ -1,4 +1,4 @@
-"""What a build would make of the active overrides, before it is deployed."""
+"""An operator's view of all tenants: their versions, and what a new build would make of them."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 from promptweld.core.diagnostics import Diagnostic
+from promptweld.overrides import records
+from promptweld.overrides.database import Database
 from promptweld.overrides.records import Version
 from promptweld.overrides.rules import Rules
 
@@ -16,6 +18,13 @@ class Finding(NamedTuple):
     status: Literal["broken", "unserved", "behind"]
     reason: str
     diagnostics: Sequence[Diagnostic] = ()
+
+
+def all_versions(database: Database, tenant: str | None, active: bool) -> list[Version]:
+    """Of one tenant or of all. It needs no build."""
+    with database.reading() as connection:
+        query = records.select_versions(*records.owned_by(tenant), active_only=active)
+        return records.read_versions(connection, query)
 
 
 def check_active(rules: Rules, active: Sequence[Version]) -> Iterator[Finding]:

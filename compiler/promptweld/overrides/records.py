@@ -66,12 +66,19 @@ def checked_name(kind: str, name: object) -> str:
     return checked_text(kind, name, NAME_CHARACTERS)
 
 
-def checked_text(kind: str, text: str, most: int) -> str:
+def checked_text(kind: str, text: object, most: int) -> str:
+    if not isinstance(text, str):
+        raise OverrideError(f"the {kind} must be text, not {type(text).__name__}")
     if len(text) > most:
         raise OverrideError(f"the {kind} passes the limit of {most:,} characters")
     if found := UNSTORABLE.search(text):
         raise OverrideError(f"the {kind} holds U+{ord(found[0]):04X}, which cannot be stored")
     return "".join(text)  # a plain str, also for a member of an enum
+
+
+def owned_by(tenant: str | None) -> list[ColumnElement[bool]]:
+    """None stands for every tenant."""
+    return [] if tenant is None else [versions.c.tenant == checked_name("tenant", tenant)]
 
 
 def select_versions(*conditions: ColumnElement[bool], active_only: bool = False) -> Select[Any]:

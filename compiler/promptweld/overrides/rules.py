@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from itertools import takewhile
+from typing import Literal, NamedTuple, TypeAlias
 
 from promptweld.core import limits
 from promptweld.core.bundle import Fragment
@@ -23,7 +24,8 @@ from promptweld.core.placeholders import Template, as_written, spell
 from promptweld.core.suggest import did_you_mean
 from promptweld.core.template import Parts, slots_in
 from promptweld.core.text_checks import check_text, normalise_body, with_lf
-from promptweld.overrides.budgets import Exposure, TenantBudgets, Usage, exposure_of
+from promptweld.overrides.budgets import TenantBudgets, Usage
+from promptweld.overrides.exposure import Exposures
 from promptweld.overrides.records import EVERY_LOCALE, Version, replacing
 from promptweld.runtime.meter import Meter
 from promptweld.runtime.release import Release
@@ -31,6 +33,8 @@ from promptweld.runtime.release import Release
 BODY_BYTES = 512 * 2**10
 _METERED_PROFILES = 3
 _MOST_PROFILES_REPORTED = 5
+
+_Parsed: TypeAlias = tuple[Template | None, list[Diagnostic]]
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,7 @@ class Rules:
                 self._profiles[key].append(profile)
         self.keys = sorted(self._profiles)
         self._editables: dict[str, _Editable] = {}
-        self._exposures: dict[str, Exposure] = {}
+        self._exposures = Exposures(release, self._profiles)
 
     def serves(self, override: Override | Version) -> bool:
         return override.key in self._profiles and override.locale in (None, *self.locales)
@@ -135,6 +139,8 @@ class Rules:
         self, key: str, text: str, locale: str | None, others: Iterable[Override], metered: bool
     ) -> Assessment:
         """`metered` also counts the profiles with the least room, whether or not they fit."""
+        if not isinstance(text, str):
+            raise OverrideError(f"the body must be text, not {type(text).__name__}")
         body, skipped_lines = normalise_body(with_lf(text.removeprefix("\ufeff")))
         override = Override(key, self.locale(locale), body)
         template, found = self._parse(override)
@@ -147,17 +153,17 @@ class Rules:
         override = override._replace(placeholders=names)
         usage: list[Usage] = []
         if not has_errors(found):
-            active = replacing(others, override)
-            usage, exceeded = self._prove(active, [key], _METERED_PROFILES if metered else 0)
+            profiles = _METERED_PROFILES if metered else 0
+            usage, exceeded = self._prove({override: (template, found)}, others, profiles)
             found += exceeded
         found += self._omissions(override)
         return Assessment(override, found, template.parts, self._count(body), usage)
 
     def errors(self, chosen: Sequence[Override], others: Iterable[Override]) -> list[Diagnostic]:
         """Why `chosen` cannot be active together with a tenant's `others`."""
-        found = [d for override in chosen for d in self._parse(override)[1]]
-        keys = [override.key for override in chosen]
-        found += self._prove(replacing(others, *chosen), keys, 0)[1]
+        parsed = {override: self._parse(override) for override in chosen}
+        found = [d for _, diagnostics in parsed.values() for d in diagnostics]
+        found += self._prove(parsed, others, 0)[1]
         return [diagnostic for diagnostic in found if diagnostic.severity == "error"]
 
     def _editable(self, key: str) -> _Editable:
@@ -170,12 +176,7 @@ class Rules:
             self._editables[key] = _Editable(bundles[0].fragments[key], always)
         return self._editables[key]
 
-    def _exposure(self, profile: str) -> Exposure:
-        if profile not in self._exposures:
-            self._exposures[profile] = exposure_of(self.release, profile)
-        return self._exposures[profile]
-
-    def _parse(self, override: Override) -> tuple[Template | None, list[Diagnostic]]:
+    def _parse(self, override: Override) -> _Parsed:
         """No template for a text that cannot be stored or counted."""
         key, body = override.key, override.body
         fragment, always = self._editable(key)
@@ -207,30 +208,27 @@ class Rules:
                 )
 
     def _prove(
-        self, active: Iterable[Override], keys: Collection[str], metered: int
+        self, chosen: Mapping[Override, _Parsed], others: Iterable[Override], metered: int
     ) -> tuple[list[Usage], list[Diagnostic]]:
-        """Proves the profiles that hold any of `keys`. What cannot be served costs nothing."""
-        parsed = [(o, *self._parse(o)) for o in active if self.serves(o)]
+        """Proves the profiles that hold any of `chosen`. What cannot be served costs nothing."""
+        active = filter(self.serves, replacing(others, *chosen))
+        parsed = [(o, *(chosen.get(o) or self._parse(o))) for o in active]
         fitting = [
             (o, template) for o, template, found in parsed if template and not has_errors(found)
         ]
         budgets = TenantBudgets(self.release, fitting, self._count)
-        reached: dict[str, str] = {}
-        for key in keys:
-            reached |= {p: key for p in self._profiles[key] if self._exposure(p).hosts[key]}
+        reach = self._exposures.reach(tuple(o.key for o in chosen), budgets.keys)
+        doubtful = {e.profile: e for e in reach.tightest_first[:metered]}
+        for alike in reach.enforced_alike:
+            doubtful |= {e.profile: e for e in takewhile(budgets.may_exceed, alike)}
         usage: list[Usage] = []
         found: list[Diagnostic] = []
-        tightest_first = sorted(map(self._exposure, reached), key=lambda e: e.headroom)
-        for rank, exposure in enumerate(tightest_first):
-            if rank < metered or (exposure.enforced and not budgets.surely_fits(exposure)):
-                used, diagnostics = budgets.prove(exposure.profile, reached[exposure.profile])
-                usage += [used] if used else []
-                found += diagnostics
-                if (
-                    diagnostics
-                    and sum(d.severity == "error" for d in found) >= _MOST_PROFILES_REPORTED
-                ):
-                    break
+        for exposure in sorted(doubtful.values(), key=lambda e: e.headroom):
+            used, diagnostics = budgets.prove(exposure.profile, reach.keys[exposure.profile])
+            usage += [used] if used else []
+            found += diagnostics
+            if diagnostics and sum(d.severity == "error" for d in found) >= _MOST_PROFILES_REPORTED:
+                break
         return sorted(usage, key=lambda used: used.error - used.tokens), found
 
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import Connection, select
 
 from promptweld.core.errors import OverrideError
 from promptweld.core.override_text import Override
@@ -32,15 +32,8 @@ class Imported(NamedTuple):
     activated: int
 
 
-def all_versions(database: Database, tenant: str | None, active: bool) -> list[Version]:
-    """Of one tenant or of all. It needs no build."""
-    with database.reading() as connection:
-        query = records.select_versions(*_owned_by(tenant), active_only=active)
-        return records.read_versions(connection, query)
-
-
 def export_overrides(database: Database, tenant: str | None = None) -> Export:
-    own = _owned_by(tenant)
+    own = records.owned_by(tenant)
     with database.snapshot() as connection:
         versions = records.read_versions(connection, records.select_versions(*own))
         events = records.read_events(connection, records.select_events(*own))
@@ -93,25 +86,20 @@ def import_overrides(database: Database, rules: Rules, export: Export, actor: st
     return Imported(len(new), len(export.versions) - len(new), len(activated))
 
 
-def _owned_by(tenant: str | None) -> list[ColumnElement[bool]]:
-    return [] if tenant is None else [tables.versions.c.tenant == checked_name("tenant", tenant)]
-
-
 def _new_versions(connection: Connection, versions: list[Version]) -> dict[str, Version]:
     """Those that the database lacks. One whose number is taken follows the last that is there."""
     columns = tables.versions.c
     tenants = {version.tenant for version in versions}
     incoming = {version.id: version for version in versions}
     last: dict[tuple[str, str], int] = defaultdict(int)
-    query = select(columns.id, columns.tenant, columns.key, columns.number, columns.body)
-    for id, tenant, key, number, body in connection.execute(query):
+    query = select(*columns["id", "tenant", "key", "locale", "number", "body"])
+    for id, tenant, key, locale, number, body in connection.execute(query):
         if tenant in tenants:
             last[tenant, key] = max(last[tenant, key], number)
-        if (same := incoming.pop(id, None)) and (same.tenant, same.key, same.body) != (
-            tenant,
-            key,
-            body,
-        ):
+        if (twin := incoming.pop(id, None)) is None:
+            continue
+        offered = (twin.tenant, twin.key, twin.locale or records.EVERY_LOCALE, twin.body)
+        if offered != (tenant, key, locale, body):
             raise OverrideError(
                 f"nothing was imported: version {id} is in the database with other content, "
                 "and versions never change"
