@@ -159,6 +159,47 @@ def test_each_locale_has_its_own_text_and_draft(visit, store):
     assert [version.locale for version in store.versions("acme", active=True)] == ["zh"]
 
 
+def test_a_language_that_fails_to_load_is_not_shown_and_can_be_tried_again(visit, store):
+    editor = visit(store).sign_in()
+    page, language = editor.page, editor.page.get_by_label("Language")
+    page.route("**/descriptors*", lambda route: route.abort())
+    language.select_option(label="Chinese")
+    expect(page.locator("#failure")).to_contain_text("cannot be reached")
+    expect(language).to_have_value("")
+    page.unroute("**/descriptors*")
+    language.select_option(label="Chinese")
+    expect(editor.text).to_have_value("欢迎来到%company%。请谈%topics%。")
+    expect(language).to_have_value("zh")
+    expect(page.locator("#failure")).to_be_empty()
+
+
+def test_a_saved_version_is_pointed_out_until_someone_decides_on_it(visit, store):
+    first = publish(store, "tone", "One.")
+    store.create_version("acme", "tone", "Two.", author="eve")
+    editor = visit(store, "tone").sign_in()
+    expect(editor.status).to_contain_text("Version 2, saved by eve, has not been activated")
+    editor.click("Show it")
+    editor.click("Activate", within="#version-2")
+    expect(editor.status).to_contain_text("Version 2 is in use")
+    store.activate("acme", first.id, actor="bob")
+    editor.page.reload()
+    expect(editor.status).to_contain_text("Version 1 is in use")
+    expect(editor.status).not_to_contain_text("Version 2")
+
+
+def test_a_refusal_leaves_the_buttons_in_view_and_goes_with_the_next_edit(visit, store):
+    editor = visit(store).sign_in()
+    editor.page.set_viewport_size({"width": 360, "height": 700})
+    editor.text.fill("No topics.")
+    editor.click("Save version")
+    failure = editor.page.locator("#failure")
+    expect(failure).to_contain_text("is missing")
+    notice, buttons = failure.bounding_box(), editor.page.locator("#saving").bounding_box()
+    assert notice["y"] + notice["height"] <= buttons["y"]
+    editor.text.fill("Of %topics%.")
+    expect(failure).to_be_empty()
+
+
 def test_unsaved_text_outlives_failures_a_reload_and_a_revoked_token(visit, store):
     editor = visit(store).sign_in()
     page, draft = editor.page, "Precious %topics% %company%"

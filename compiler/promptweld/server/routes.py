@@ -153,9 +153,8 @@ def activating_routes(store: OverrideStore, watcher: Watcher) -> APIRouter:
 
 def rendering_routes(prompts: Prompts) -> APIRouter:
     router = router_for("service")
-    renderers = anyio.CapacityLimiter(
-        8
-    )  # apart from FastAPI's threads, which a hung database fills
+    # Apart from FastAPI's threads, which a hung database fills.
+    renderers = anyio.CapacityLimiter(8)
 
     @router.post("/render", response_model=models.Rendered)
     async def render_prompt(caller: Caller, request: models.RenderRequest) -> Response:

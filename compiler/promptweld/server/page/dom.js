@@ -36,7 +36,7 @@ export function language(locale) {
 
 let noticeTimer;
 
-// A failure stays until the next action, and a success fades.
+// A failure stays until the next action or edit, and a success fades.
 export function notify(kind, text = "") {
   for (const id of ["success", "failure"]) byId(id).textContent = id === kind ? text : "";
   clearTimeout(noticeTimer);

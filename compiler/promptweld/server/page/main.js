@@ -24,6 +24,12 @@ const isUnsaved = () => !savedAs() && normalised(text.value) !== textInUse();
 const needsAnother = ({ awaiting_review, author }) =>
   awaiting_review && author.toLowerCase() === me.name.toLowerCase();
 
+// Saved after the last change of what is in use for its language, so nobody has decided on it.
+const isUntried = ({ id, locale, created_at }) =>
+  !open.events.items.some(
+    (event) => event.version_id === id || (event.locale === locale && new Date(event.at) > new Date(created_at)),
+  );
+
 // The version whose text is in the editor.
 function savedAs() {
   const body = normalised(text.value);
@@ -162,10 +168,15 @@ function showStatus() {
     const words = "The default has changed since this version was written.";
     lines.push(line("warning", words, link("Compare", () => compare(used))));
   }
-  for (const version of newest.filter((v) => v.key === descriptor.key && v.awaiting_review)) {
+  for (const version of newest.filter((v) => v.key === descriptor.key && !v.active)) {
     const which = `Version ${version.number}${version.locale ? ` (${language(version.locale)})` : ""}`;
-    const words = `${which} is waiting for an admin other than ${version.author} to activate it.`;
-    lines.push(line("warning", words, link("Review", () => compare(version))));
+    if (version.awaiting_review) {
+      const words = `${which} is waiting for an admin other than ${version.author} to activate it.`;
+      lines.push(line("warning", words, link("Review", () => compare(version))));
+    } else if (isUntried(version)) {
+      const words = `${which}, saved by ${version.author}, has not been activated.`;
+      lines.push(line("warning", words, link("Show it", () => compare(version))));
+    }
   }
   fill(byId("status"), lines);
 }
@@ -280,12 +291,31 @@ async function startFrom(body) {
 }
 
 const saveIfChanged = () => canSave() && isUnsaved() && act(save);
-const navigate = () => openFromAddress().catch((error) => notify("failure", error.message));
+
+// Until another text has loaded, the language that is shown stays the one that a save goes to.
+function chooseLocale({ target }) {
+  location.hash = address(open.descriptor.key, target.value);
+  target.value = open.locale ?? "";
+}
+
+async function navigate() {
+  const asked = location.hash;
+  notify();
+  try {
+    await openFromAddress();
+  } catch (error) {
+    if (asked !== location.hash) return;
+    notify("failure", error.message);
+    // A link to the present address does nothing, so it could not be tried again.
+    if (open) history.replaceState(null, "", address(open.descriptor.key, open.locale));
+  }
+}
 
 text.addEventListener("input", keepDraft);
+text.addEventListener("input", () => notify());
 byId("search").oninput = showCatalogue;
 byId("sign-out").onclick = signOut;
-byId("locale").onchange = ({ target }) => (location.hash = address(open.descriptor.key, target.value));
+byId("locale").onchange = chooseLocale;
 byId("load-default").onclick = () => startFrom(open.descriptor.default_body);
 byId("discard").onclick = () => startFrom(textInUse());
 byId("saving").onsubmit = (event) => {
@@ -296,7 +326,7 @@ byId("publish").onclick = ({ target }) => {
   if (target.ariaDisabled !== "true") act(async () => activate(savedAs() ?? (await save())));
 };
 addEventListener("keydown", (event) => {
-  if (event.key !== "s" || !(event.ctrlKey || event.metaKey) || !open) return;
+  if (event.key?.toLowerCase() !== "s" || !(event.ctrlKey || event.metaKey) || !open) return;
   event.preventDefault();
   if (!document.querySelector("dialog[open]")) saveIfChanged();
 });
