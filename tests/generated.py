@@ -29,6 +29,10 @@ AXES = {
 VALUES = ["Acme", "/usr/bin", "\n\nlate", " 完成。\n", "%s0% %v0%", "a, b."]
 
 
+def _uses_snippet(file):
+    return any("use" in fill for fills in file["slots"].values() for fill in fills)
+
+
 @st.composite
 def projects(draw, slashes=False, variables=False):
     """With `slashes`, lines may start with "/", where counts do not add up."""
@@ -83,6 +87,10 @@ def projects(draw, slashes=False, variables=False):
                 "slots": {slot: [fill() for _ in range(rng.randint(1, 2))] for slot in slots},
                 "description": " ".join(line().split()),
             }
+        if values and not used and len(set(map(_uses_snippet, files.values()))) > 1:
+            # The snippet may hold the variable, and all locales must show the same ones.
+            for file in files.values():
+                file["arms"] = {arm: text + "\n%v0%" for arm, text in file["arms"].items()}
         return files
 
     ids = [f"f{number}" for number in range(rng.randint(1, 6))]

@@ -171,3 +171,23 @@ def test_a_build_that_is_no_longer_served_is_freed(project):
     del prompts, prompt
     gc.collect()
     assert [reference() for reference in held] == [None] * 3
+
+
+def test_memory_stays_bounded_where_a_project_declares_many_values(project, monkeypatch):
+    limit = 100_000
+    limit_memory(monkeypatch, limit)
+    values = [f"v{number}" for number in range(2000)]
+    project.settings(context={f"axis{number}": {"any_of": values} for number in range(5)})
+    project.fragment("tried", "One.", variants=[{"id": "a"}, {"id": "b", "path": "b.md"}])
+    project.write("fragments/b.md", "Two.")
+    project.profile("p", system={"sops": ["tried"]})
+    prompts = project.load()
+    prompts.render("p", tenant="first")
+    tracemalloc.start()
+    try:
+        for number in range(2000):
+            prompts.render("p", tenant=f"tenant-{number}")
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 2 * limit

@@ -178,3 +178,38 @@ def test_six_wide_conditions_over_the_same_200_switches(project):
         entries.append({"use": f"wide{number}"} | test)
     project.profile("p", system={"sops": entries})
     assert_worst_is_exact(project)
+
+
+@pytest.mark.parametrize("reserve", [{"reserve": 20}, {}])
+@pytest.mark.parametrize(
+    "default", [{"default": "word " * 400}, {"default": ["one two"] * 80, "list": "numbered"}]
+)
+def test_the_plan_covers_defaults_that_are_longer_than_their_reserve(project, reserve, default):
+    """The cheaper text has the most occurrences, and no one of them passes the shared reserve."""
+    project.settings(
+        context={"mode": {"one_of": ["a", "b"]}},
+        variables={"name": reserve | default},
+        budget={"reserve": 500},
+    )
+    project.fragment("mode.a", "long " * 100 + "%name%")
+    project.fragment("mode.b", "%s%\n%s%\n%s%", slots={"s": "Hello %name%"})
+    project.profile("p", system={"sops": ["mode.$mode"]})
+    actual = project.load().render("p", context={"mode": "b"}).tokens
+    manifest = project.manifest("p")
+    assert actual <= manifest["tokens"]["max"] <= actual + 3 * 5
+    assert manifest["worst"]["context"] == {"mode": "b"}
+
+
+def test_a_short_default_changes_no_plan(project):
+    project.settings(variables={"a": {"default": "Acme Inc."}, "b": {"default": "x", "reserve": 9}})
+    project.fragment("hello", "Hello %a% and %b%.")
+    project.profile("p", system={"sops": ["hello"]})
+    project.build()
+    assert project.manifest("p")["tokens"]["reserved"] == 1000 + 3 + 9 + 3
+
+
+def test_the_worst_prompt_fills_a_variable_whose_default_is_blank(project):
+    project.settings(variables={"goals": {"default": " "}})
+    project.fragment("goals", "Goals: %goals%")
+    project.profile("p", system={"sops": [{"use": "goals", "when": {"given": "goals"}}]})
+    assert project.cli("render", "p", "--worst").stdout.strip() == "Goals: %goals%"

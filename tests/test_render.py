@@ -190,3 +190,32 @@ def test_the_runtime_imports_only_the_standard_library(built):
     )
     done = subprocess.run([sys.executable, "-c", script, built.out], capture_output=True, text=True)
     assert done.stdout == "['promptweld'] False\n", done.stderr
+
+
+def test_a_value_of_a_subclass_is_plain_text(project):
+    class Escaping(str):
+        def __add__(self, other):
+            return str(self) + other.replace("<", "&lt;")
+
+    class Level(int, enum.Enum):
+        HIGH = 3
+
+    project.settings(variables={"name": {}, "level": {}})
+    project.fragment("tag", "<a>%name%</a> %level%")
+    project.profile("p", user=["tag"])
+    prompt = project.load().render("p", variables={"name": Escaping("x"), "level": Level.HIGH})
+    assert (prompt.user, prompt.tokens) == ("<a>x</a> 3", count_prompt(prompt))
+
+
+@pytest.mark.parametrize("value, user", [(False, ""), (0, "Hurry."), (True, "Hurry.")])
+def test_false_is_not_given(project, value, user):
+    project.settings(variables={"urgent": {}})
+    project.fragment("hurry", "Hurry.")
+    project.profile("p", user=[{"use": "hurry", "when": {"given": "urgent"}}])
+    assert project.load().render("p", variables={"urgent": value}).user == user
+
+
+@pytest.mark.parametrize("id", [["skill"], {"id": "skill"}, None, 7])
+def test_any_json_from_a_model_is_an_unknown_fragment(built, id):
+    with pytest.raises(ContextError, match="unknown indexed fragment"):
+        promptweld.load(built.out).fragment(id)

@@ -158,3 +158,42 @@ def test_a_block_scalar_in_a_slot_brings_no_line_break_of_its_own(tagged):
     )
     tagged.profile("p", system={"core": ["host"]})
     assert tagged.load().render("p").system == "- a\n- b\n- c\n- d"
+
+
+def test_never_sees_into_the_slots_of_what_an_index_lets_an_agent_load(tagged):
+    tagged.fragment(
+        "skill", "Mind %rule%", description="A skill.", slots={"rule": {"use": "sop.legal"}}
+    )
+    system = {"skills": [{"use": "skill", "as": "index"}]}
+    for expect in ({"never": ["sop.legal"]}, {"always": ["sop.legal"]}):
+        tagged.profile("p", system=system, expect=expect)
+        assert "expectation-failed" in tagged.codes()
+
+
+def test_a_failed_expectation_names_what_has_no_value(project):
+    project.settings(context={"team": {"one_of": ["a"], "optional": True}}, variables={"goals": {}})
+    project.fragment("rule", "A rule.")
+    entries = [{"use": "rule", "when": test} for test in ({"team": "a"}, {"given": "goals"})]
+    project.profile("p", system={"sops": entries}, expect={"always": ["rule"]})
+    (found,) = project.check().diagnostics
+    assert found.message.endswith("lacks it with locale=en, and no value for team, goals")
+
+
+@pytest.mark.parametrize("translation, mismatch", [("问：%question%", False), ("问。", True)])
+def test_a_translation_is_held_to_the_variables_that_slots_bring_in(project, translation, mismatch):
+    project.settings(locales=["en", "zh"], variables={"question": {}})
+    project.fragment("shared", "%question%")
+    project.fragment("ask", "Asked: %s%", slots={"s": {"use": "shared"}})
+    project.fragment("ask", translation, locale="zh")
+    project.profile("p", user=["ask"])
+    assert ("translation-mismatch" in project.codes()) == mismatch
+
+
+def test_a_variant_that_drops_a_slot_drops_its_fragments_variables(project):
+    project.settings(variables={"question": {}})
+    project.fragment("shared", "%question%")
+    arms = [{"id": "a"}, {"id": "b", "path": "b.md"}]
+    project.fragment("ask", "Asked: %s%", slots={"s": {"use": "shared"}}, variants=arms)
+    project.write("fragments/b.md", "Asked.")
+    project.profile("p", user=["ask"])
+    assert project.codes() == ["variant-drops-variable"]

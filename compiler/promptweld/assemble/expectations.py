@@ -6,10 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from promptweld.assemble.catalog import Catalog
-from promptweld.core.conditions import NEVER, Condition, all_of, any_of, bits_of, negate
+from promptweld.core.bundle import Section
+from promptweld.core.conditions import ALWAYS, NEVER, Condition, all_of, any_of, bits_of, negate
+from promptweld.core.contexts import GIVEN, ContextSpace
 from promptweld.core.describe import context_json, context_words
 from promptweld.core.diagnostics import Diagnostic, diagnose
 from promptweld.core.solver import witness
+from promptweld.core.suggest import listing
 from promptweld.core.wording import Wording
 from promptweld.sources.profiles import Profile
 
@@ -37,26 +40,35 @@ def check_expectations(
                     context = witness(broken, catalog.space) if broken != NEVER else None
                     if context is None or (id, wanted) in found:
                         continue
-                    where = context_json(catalog.space, context, bits_of(broken), wording.locale)
+                    where = _in_words(catalog.space, context, bits_of(broken), wording.locale)
                     must, does = ("always", "lacks") if wanted else ("never", "has")
                     found[id, wanted] = diagnose(
                         "expectation-failed",
                         f'profile "{profile.name}" must {must} have '
-                        f'"{id}", and {does} it with {context_words(where)}',
+                        f'"{id}", and {does} it with {where}',
                         origin.place(),
                         f"`promptweld explain {profile.name} {id}` shows why",
                     )
     return list(found.values())
 
 
+def _in_words(space: ContextSpace, context: int, used: int, locale: str) -> str:
+    """It also names what has no value, since that is often the cause."""
+    where, tested = context_json(space, context, used, locale), space.values(used)
+    absent = [axis for axis in tested if axis in space.axes and axis not in where["context"]]
+    absent += [name for name in tested.get(GIVEN, ()) if name not in where["given"]]
+    return context_words(where) + (f", and no value for {listing(absent)}" if absent else "")
+
+
 def _standing(wording: Wording) -> dict[tuple[str, bool], Condition]:
-    """When each fragment's body, or its index line, is in the prompt: also through a slot."""
+    """When each fragment is in the prompt, or (True) can be loaded from it: also through a slot."""
     ways: dict[tuple[str, bool], list[Condition]] = defaultdict(list)
     for _, sections in wording.bundle.messages:
         for section in sections:
             presence = wording.presence(section)
             ways[section.fragment.id, section.is_index].append(presence)
-            for when, _, body in wording.texts(section):
+            in_full = Section(section.fragment, ALWAYS, "", 0, is_index=False)
+            for when, _, body in wording.texts(in_full):
                 if body and body.fragment != section.fragment.id:
-                    ways[body.fragment, False].append(all_of(presence, when))
+                    ways[body.fragment, section.is_index].append(all_of(presence, when))
     return {key: any_of(*conditions) for key, conditions in ways.items()}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from promptweld.core.bundle import FORMAT, Body, Bundle, Section
-from promptweld.core.describe import context_json
+from promptweld.core.describe import context_json, digits
 from promptweld.core.proof import Extreme, Proof
 
 
@@ -29,7 +29,7 @@ def write_manifest(
         "description": description,
         "digest": digest,
         "tokenizer": header["tokenizer"],
-        "contexts": _digits(_count_contexts(bundle, proof)),
+        "contexts": digits(_count_contexts(bundle, proof)),
         "budget": header["budget"],
         "tokens": {
             "min": least.tokens,
@@ -58,14 +58,6 @@ def _count_contexts(bundle: Bundle, proof: Proof) -> int:
         else:
             count <<= len(space.bits[axis] if axis in space.axes else tested)
     return count
-
-
-def _digits(number: int) -> str:
-    if number.bit_length() < 10_000:
-        return str(number)
-    from decimal import Decimal  # `str` refuses ints of more than 4,300 digits
-
-    return f"{Decimal(number):f}"
 
 
 def _rows(bundle: Bundle, proof: Proof, role: str, section: Section) -> Iterator[dict[str, Any]]:

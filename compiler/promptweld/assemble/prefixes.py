@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
 from itertools import combinations, product
 from typing import Any
 
@@ -11,6 +10,7 @@ from promptweld.assemble.catalog import Catalog
 from promptweld.core.bundle import Bundle, Section
 from promptweld.core.conditions import ALWAYS, Condition, all_of, bits_of, each_bit, holds
 from promptweld.core.contexts import ContextSpace
+from promptweld.core.describe import digits
 from promptweld.core.diagnostics import Diagnostic, Place, TextPlaces, diagnose
 from promptweld.core.proof import LEAST, MOST, Extreme, Proof
 from promptweld.core.stretches import StretchCounter
@@ -40,7 +40,7 @@ def measure_prefixes(
             {
                 "after": layer,
                 "tokens": {"min": least.tokens, "max": most.tokens},
-                "prefixes": f"{Decimal(count):f}",  # `str` refuses more than 4,300 digits
+                "prefixes": digits(count),
                 "exact": exact,
             }
         )
@@ -164,7 +164,7 @@ def _independent_groups(
 
 
 def _contexts(bits: int, space: ContextSpace) -> Iterator[int]:
-    exclusive = sum(space.exclusive.values())
+    exclusive = space.exclusive_bits
     choices = [
         [*each_bit(unknown & bits), *([] if unknown & exclusive and not unknown & ~bits else [0])]
         for unknown in space.unknowns(bits)

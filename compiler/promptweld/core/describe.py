@@ -49,3 +49,12 @@ def condition_words(encoded: Any, nested: bool = False) -> str:
         return f"not {words[0]}"
     phrase = (" and " if operator == "all" else " or ").join(words)
     return f"({phrase})" if nested else phrase
+
+
+def digits(count: int) -> str:
+    """A number of contexts, in full."""
+    if count.bit_length() < 10_000:
+        return str(count)
+    from decimal import Decimal  # `str` refuses ints of more than 4,300 digits
+
+    return f"{Decimal(count):f}"

@@ -9,7 +9,7 @@ the joints that were overstated there are described exactly, until bound and cou
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, islice, pairwise
 from typing import NamedTuple
 
@@ -26,7 +26,8 @@ from promptweld.core.conditions import (
 )
 from promptweld.core.solver import Tangled, maximise
 from promptweld.core.stretches import Stretch, StretchCounter, Way
-from promptweld.core.template import JOINT_ALLOWANCE
+from promptweld.core.template import JOINT_ALLOWANCE, slots_in
+from promptweld.core.values import byte_length, default_text
 from promptweld.core.wording import Overriding, Wording
 
 MOST, LEAST = 1, -1
@@ -96,15 +97,35 @@ class Proof:
                 self.used |= bits | bits_of(section.when)
                 self.variables.update(variables)
         declared = bundle.header["variables"]
-        shares = whole and any(declared[name]["reserve"] is None for name in self.variables)
-        self._shared_reserve: int = bundle.header["budget"]["reserve"] if shares else 0
+        sharing = [name for name in self.variables if whole and declared[name]["reserve"] is None]
+        self._shared_reserve: int = bundle.header["budget"]["reserve"] if sharing else 0
+        sizes = {name: byte_length(default_text(declared[name])) for name in sharing}
+        # Where the defaults alone may need more than the reserve that they share.
+        self._sums_with_defaults = [
+            _Sum(wording, messages, StretchCounter(counter.count, declared, all_defaults=True))
+            for wording in self.wordings
+            if any(sizes.values()) and _most_bytes(sizes, messages, wording) > self._shared_reserve
+        ]
 
     def extreme(self, sign: int) -> Extreme:
         found = max((total.extreme(sign) for total in self._sums), key=lambda e: sign * e.tokens)
         shared = self._shared_reserve
-        return found._replace(
+        found = found._replace(
             tokens=max(found.tokens, 0) + shared, reserved=found.reserved + shared
         )
+        with_defaults = [total.extreme(MOST) for total in self._sums_with_defaults if sign == MOST]
+        return max([found, *with_defaults], key=lambda e: e.tokens)
+
+
+def _most_bytes(
+    sizes: Mapping[str, int], messages: Sequence[Sequence[Section]], wording: Wording
+) -> int:
+    """A rough upper bound on what values of these sizes add to one prompt."""
+    total = 0
+    for section in (section for sections in messages for section in sections):
+        if once := sum(sizes.get(name, 0) for name in wording.depends_on(section)[1]):
+            total += once * max(1, *(len(slots_in(b.parts)) for _, b in wording.bodies(section)))
+    return total
 
 
 class _Sum:

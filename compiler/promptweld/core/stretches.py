@@ -25,6 +25,7 @@ from promptweld.core.template import (
     starts_at_cut,
     variables_in,
 )
+from promptweld.core.values import byte_length, default_text
 from promptweld.core.wording import Wording
 
 VALUE_ALLOWANCE = 3  # tokens that a value may add by splitting the words around it
@@ -57,9 +58,15 @@ class Stretch(NamedTuple):
 
 
 class StretchCounter:
-    def __init__(self, count: Count, variables: Mapping[str, Mapping[str, Any]]) -> None:
+    """With `all_defaults`, variables that share a reserve are held at their defaults as well."""
+
+    def __init__(
+        self, count: Count, variables: Mapping[str, Mapping[str, Any]], all_defaults: bool = False
+    ) -> None:
         self.count = count
         self._variables = variables
+        self._all_defaults = all_defaults
+        self._held: dict[str, int] = {}
         self._without_slots: dict[Body, list[Stretch]] = {}
         self._joints: dict[tuple[str, frozenset[str]], tuple[int, int]] = {}
 
@@ -107,12 +114,24 @@ class StretchCounter:
         texts = list(map(fixed_text, seams))
         reserved = 0
         for name in variables_in(parts):
-            reserved += (self._variables[name]["reserve"] or 0) + VALUE_ALLOWANCE
+            reserved += self._held_for(name) + VALUE_ALLOWANCE
         # How a value joins the line before it is paid for by its allowance.
         at_cut = starts_at_cut("x" if isinstance(part, Variable) else part for part in parts)
         anchored = len(seams) > 1 or any(map(str.isalnum, texts[0]))
         tokens += sum(map(self.count, texts)) + reserved
         return Way(when, tokens, reserved, texts[0], texts[-1], at_cut, anchored)
+
+    def _held_for(self, name: str) -> int:
+        """A variable's reserve, or its default if that is longer: the build knows that text."""
+        if name not in self._held:
+            reserve = self._variables[name]["reserve"]
+            held = reserve or 0
+            if reserve is not None or self._all_defaults:
+                default = default_text(self._variables[name])
+                if byte_length(default) > held:
+                    held = max(held, self.count(default))
+            self._held[name] = held
+        return self._held[name]
 
 
 def _split_at_cuts(line: Parts) -> list[list[Part]]:

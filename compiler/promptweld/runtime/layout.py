@@ -64,6 +64,7 @@ class Layout:
         self.warn: int = min(bundle.header["budget"]["warn"], bundle.header["budget"]["error"])
         self._memory = memory
         space = self._space = bundle.space
+        self._context_bytes = space.width // 7  # a project may declare thousands of values
         self._tag_bits = (2**_TAG_BITS - 1) << space.width if with_overrides else 0
         self._wordings = {locale: Wording(bundle, locale) for locale in bundle.header["locales"]}
         self._passages: dict[tuple[Section, int, bool | None], Passage | None] = {}
@@ -153,9 +154,8 @@ class Layout:
                     passage = write_passage(
                         self._wording(section, context, view), section, context, after, view
                     )
-                    self._memory.keep(
-                        self._passages, key, passage, passage.size if passage else 200
-                    )
+                    size = self._context_bytes + (passage.size if passage else 200)
+                    self._memory.keep(self._passages, key, passage, size)
                 if passage:
                     passages.append(passage)
                     after = section.is_index
@@ -172,7 +172,7 @@ class Layout:
             stripe.following.get(after),
             tuple(passages),
         )
-        size = 400 + 16 * len(passages) + 160 * len(names)
+        size = 400 + self._context_bytes + 16 * len(passages) + 160 * len(names)
         return self._memory.keep(stripe.rows, context & stripe.bits, row, size)
 
     def _wording(self, section: Section, context: int, view: TenantView | None) -> Wording:
@@ -200,4 +200,4 @@ class Layout:
             arm = assign(fragment, tenant, self.bundle.header["experiments"][fragment])
             default = self._space.defaults & self._space.exclusive[axis]
             flips |= default ^ self._space.bits[axis][arm]
-        return self._memory.keep(self.arms, tenant, flips, 160 + len(tenant))
+        return self._memory.keep(self.arms, tenant, flips, 160 + self._context_bytes + len(tenant))

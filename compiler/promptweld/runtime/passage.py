@@ -23,8 +23,8 @@ from promptweld.core.template import (
     starts_at_cut,
     variables_in,
 )
+from promptweld.core.values import byte_length
 from promptweld.core.wording import Wording
-from promptweld.runtime.values import byte_length
 
 if TYPE_CHECKING:
     from promptweld.runtime.tenants import TenantView

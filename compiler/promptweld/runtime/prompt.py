@@ -62,6 +62,21 @@ class Prompt:
     def __repr__(self) -> str:
         return f"<Prompt {self.profile!r}, {sum(map(len, self._texts)):,} characters>"
 
+    def __copy__(self) -> Prompt:
+        """Its build never changes, so even a deep copy shares it."""
+        twin = type(self).__new__(type(self))
+        for name, value in self.__getstate__()[1].items():  # type: ignore[index]
+            setattr(twin, name, value)
+        return twin
+
+    def __deepcopy__(self, memo: object) -> Prompt:
+        return self.__copy__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from promptweld.runtime.detached import DetachedPrompt, facts_of
+
+        return DetachedPrompt, (facts_of(self),)
+
     @property
     def profile(self) -> str:
         return self._layout.name
@@ -72,7 +87,7 @@ class Prompt:
 
     @property
     def budget(self) -> Mapping[str, Any]:
-        return dict(self._layout.bundle.header["budget"])
+        return dict(self._header["budget"])
 
     @property
     def examples(self) -> list[tuple[str, str]]:
@@ -130,7 +145,36 @@ class Prompt:
 
     def validate_output(self, reply: str | None) -> Any:
         """The reply as JSON, checked against the profile's output schema, or `OutputError`."""
-        return replies.validate(reply, self._layout.bundle.header["output_schema"])
+        return replies.validate(reply, self._header["output_schema"])
+
+    @property
+    def _header(self) -> Mapping[str, Any]:
+        return self._layout.bundle.header
+
+    def _split_system(self, markers: bool) -> tuple[list[str], str]:
+        """The blocks that end at a cache breakpoint, and the rest. Together they are `system`.
+
+        A blank section never stands, so a block that is not empty is not blank either.
+        """
+        layout, context, system = self._layout, self._context, self.system
+        breakpoints = len(layout.bundle.header["cache"]["after"]) if markers else 0
+        cached = []
+        start = end = 0
+        stripe = layout.starts[0]
+        # `Layout.rows`, written out: a generator would cost a third of this function's time.
+        while stripe is not None and (block := stripe.block) < breakpoints:
+            row = stripe.rows.get(context & stripe.bits)
+            texts, holes, _, stripe, _ = row or layout.add_row(stripe, context, self._view)
+            for text in texts:
+                end += len(text)
+            for name, texts in holes:
+                end += len(self._values[name])
+                for text in texts:
+                    end += len(text)
+            if end > start and (stripe is None or stripe.block != block):
+                cached.append(system[start:end])
+                start = end
+        return cached, system[start:]
 
     def _passages(self) -> list[list[Passage]]:
         layout, context, view = self._layout, self._context, self._view

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from promptweld.core.bundle import Section
 from promptweld.core.conditions import ALWAYS
 from promptweld.core.errors import ContextError
+from promptweld.core.values import byte_length, check_declared, inspect, needed_text
 from promptweld.runtime.layout import Layout
 from promptweld.runtime.memory import Memory
 from promptweld.runtime.prompt import Prompt
 from promptweld.runtime.release import Release, unknown_name
 from promptweld.runtime.switches import Switches
-from promptweld.runtime.values import byte_length, check_declared, inspect, needed_text
 
 if TYPE_CHECKING:
     from promptweld.core.override_text import OverrideSource
@@ -48,6 +48,17 @@ class Prompts:
             from promptweld.runtime import tenants
 
             self._tenants = tenants.TenantViews(overrides, release, self._memory, self._meter.count)
+
+    def __copy__(self) -> Prompts:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Prompts:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._tenants is not None:
+            raise TypeError("a build with overrides cannot be pickled; call `load` in each process")
+        return partial(Prompts, on_render=self._on_render, enforce=self._enforce), (self.release,)
 
     @property
     def digest(self) -> str:
@@ -179,6 +190,7 @@ class Prompts:
 
         It takes `render`'s keywords.
         """
+        id = id if isinstance(id, str) else repr(id)  # a model's tool call may hold any JSON
         key: Any = (id, profile)  # no profile has such a name
         if key not in self._layouts:
             self._layouts[key] = self._indexed_layout(id, profile)
@@ -216,7 +228,7 @@ def _tenant_text(tenant: object) -> str:
     from uuid import UUID
 
     if isinstance(tenant, str) and tenant:
-        return "".join(tenant)  # a plain str, also for a member of an enum
+        return str.__str__(tenant)  # a plain str, also for a member of an enum
     if isinstance(tenant, int | UUID) and not isinstance(tenant, bool):
         return str(tenant)
     raise ContextError(f"a tenant is a string that is not empty, not {tenant!r}")

@@ -17,9 +17,9 @@ _NAME_LENGTH = 64
 
 
 def anthropic(prompt: Prompt, history: Iterable[Any], markers: bool) -> dict[str, Any]:
-    header = prompt._layout.bundle.header
+    header = prompt._header
     ttl = header["cache"]["ttl"]
-    cached, rest = _split_system(prompt, markers)
+    cached, rest = prompt._split_system(markers)
     system: list[dict[str, Any]] = []
     for text in cached:
         marker = {"type": "ephemeral"} if ttl == _DEFAULT_TTL else {"type": "ephemeral", "ttl": ttl}
@@ -53,9 +53,9 @@ def openai_responses(prompt: Prompt, history: Iterable[Any], markers: bool) -> d
 
 
 def bedrock(prompt: Prompt, history: Iterable[Any], markers: bool) -> dict[str, Any]:
-    header = prompt._layout.bundle.header
+    header = prompt._header
     ttl = header["cache"]["ttl"]
-    cached, rest = _split_system(prompt, markers)
+    cached, rest = prompt._split_system(markers)
     system: list[dict[str, Any]] = []
     for text in cached:
         point = {"type": "default"} if ttl == _DEFAULT_TTL else {"type": "default", "ttl": ttl}
@@ -73,36 +73,10 @@ def bedrock(prompt: Prompt, history: Iterable[Any], markers: bool) -> dict[str, 
 
 def gemini(prompt: Prompt, history: Iterable[Any]) -> dict[str, Any]:
     config: dict[str, Any] = {"system_instruction": prompt.system} if prompt.system else {}
-    if (schema := prompt._layout.bundle.header["output_schema"]) is not None:
+    if (schema := prompt._header["output_schema"]) is not None:
         config["response_mime_type"] = "application/json"
         config["response_json_schema"] = _copy(schema)
     return {"contents": _turns(prompt, history, _gemini_turn), "config": config}
-
-
-def _split_system(prompt: Prompt, markers: bool) -> tuple[list[str], str]:
-    """The blocks that end at a cache breakpoint, and the rest. Together they are `system`.
-
-    A blank section never stands, so a block that is not empty is not blank either.
-    """
-    layout, context, system = prompt._layout, prompt._context, prompt.system
-    breakpoints = len(layout.bundle.header["cache"]["after"]) if markers else 0
-    cached = []
-    start = end = 0
-    stripe = layout.starts[0]
-    # `Layout.rows`, written out: a generator would cost a third of this function's time.
-    while stripe is not None and (block := stripe.block) < breakpoints:
-        row = stripe.rows.get(context & stripe.bits)
-        texts, holes, _, stripe, _ = row or layout.add_row(stripe, context, prompt._view)
-        for text in texts:
-            end += len(text)
-        for name, texts in holes:
-            end += len(prompt._values[name])
-            for text in texts:
-                end += len(text)
-        if end > start and (stripe is None or stripe.block != block):
-            cached.append(system[start:end])
-            start = end
-    return cached, system[start:]
 
 
 def _turns(
@@ -137,7 +111,7 @@ def _openai_messages(
     prompt: Prompt, history: Iterable[Any], markers: bool, role: str, part_type: str
 ) -> list[Any]:
     messages = _turns(prompt, history, _plain_turn)
-    cached, rest = _split_system(prompt, markers)
+    cached, rest = prompt._split_system(markers)
     parts: list[dict[str, Any]] = []
     for text in cached:
         marker = {"mode": "explicit"}
@@ -150,7 +124,7 @@ def _openai_messages(
 
 
 def _openai_schema(prompt: Prompt) -> dict[str, Any] | None:
-    schema = prompt._layout.bundle.header["output_schema"]
+    schema = prompt._header["output_schema"]
     if schema is None:
         return None
     return {"name": _schema_name(prompt), "schema": _copy(schema), "strict": True}

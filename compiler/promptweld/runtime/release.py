@@ -122,6 +122,11 @@ class Release:
         except _MALFORMED:
             raise IntegrityError(f"{self.name}: {INDEX_FILE} is damaged; build again") from None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its files, to be verified again. An open file's descriptor must never be copied."""
+        contents = self.contents | {self.index["vocabulary"]["path"]: self._read_vocabulary()}
+        return Release, (Files(self.name, contents), self.index_bytes, self.digest, self.profiles)
+
     def _inside(self, path: str) -> str:
         if ".." in path.split("/") or path.startswith("/") or "\\" in path:
             raise IntegrityError(f"{self.name}: {INDEX_FILE} names {path}, outside the build")
@@ -213,7 +218,7 @@ def open_release(
 ) -> Release:
     files = source if isinstance(source, Files) else open_files(source)
     if profiles is not None:
-        profiles = [profiles] if isinstance(profiles, str) else list(profiles)
+        profiles = [profiles] if isinstance(profiles, str) else list(dict.fromkeys(profiles))
     index = read_index(files)
     for _ in range(_REREADS):
         try:

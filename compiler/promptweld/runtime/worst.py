@@ -7,6 +7,7 @@ from typing import Any
 from promptweld.core.conditions import bits_of
 from promptweld.core.contexts import GIVEN
 from promptweld.core.placeholders import spell
+from promptweld.core.values import default_text
 from promptweld.core.wording import Wording
 from promptweld.runtime.release import Release
 
@@ -25,6 +26,6 @@ def worst_keywords(release: Release, profile: str) -> dict[str, Any]:
         placeholder = spell(name, bundle.header["placeholders"])
         if name in absent:
             variables[name] = [] if variable["list"] else ""
-        elif not variable["default"]:
+        elif not default_text(variable).strip():
             variables[name] = [placeholder] if variable["list"] else placeholder
     return {key: worst[key] for key in ("context", "locale", "variants")} | {"variables": variables}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from promptweld.core import limits
@@ -62,10 +62,11 @@ def link_families(
             message = f"the project passes the limit of {limits.ALL_VARIANTS:,} variants"
             found.append(diagnose("limit-exceeded", message, Place(FRAGMENTS), "end some tests"))
         for file in family.files.values():
-            found += _check_arms(file)
+            found += _check_arms(file, families)
         if not (is_orphan or family.source.broken or has_errors(found)):
             for translation in list(family.files.values())[1:]:
-                found += () if translation.broken else _check_translation(family, translation)
+                if not translation.broken:
+                    found += _check_translation(family, translation, families)
         family.broken |= has_errors(found)
         diagnostics += found
     return families
@@ -122,7 +123,17 @@ def _own_arm(file: FragmentFile) -> SourceArm:
     return next((arm for arm in file.arms if arm.own), file.arms[0])
 
 
-def _check_arms(file: FragmentFile) -> Iterator[Diagnostic]:
+def _variables(file: FragmentFile, arm: SourceArm, families: Mapping[str, Family]) -> set[str]:
+    """All that an arm can show, also through the fragments that its slots use."""
+    names = file.variables(arm)
+    for slot in set(slots_in(arm.body.template.parts)):
+        for fill in file.slots[slot]:
+            if shared := families.get(fill.entry.use or ""):
+                names.update(*map(shared.source.variables, shared.source.arms))
+    return names
+
+
+def _check_arms(file: FragmentFile, families: Mapping[str, Family]) -> Iterator[Diagnostic]:
     arms = file.meta.variants
     seen: dict[str, int] = {}
     for position, arm in enumerate(arms):
@@ -137,16 +148,19 @@ def _check_arms(file: FragmentFile) -> Iterator[Diagnostic]:
         yield diagnose("invalid-variants", message, file.origin.place("variants"), hint)
     if file.broken or not arms:
         return
-    used = set().union(*map(file.variables, file.arms))
+    shown = [_variables(file, arm, families) for arm in file.arms]
+    used = set().union(*shown)
     for position, variant in enumerate(file.arms):
-        if dropped := sorted(used - file.variables(variant)):
+        if dropped := sorted(used - shown[position]):
             message = f'the variant "{variant.id}" leaves out {listing(dropped)}'
             place = file.origin.place("variants", position, "id")
             hint = "use it there too, or that variant's tenants never get this data"
             yield diagnose("variant-drops-variable", message, place, hint)
 
 
-def _check_translation(family: Family, file: FragmentFile) -> Iterator[Diagnostic]:
+def _check_translation(
+    family: Family, file: FragmentFile, families: Mapping[str, Family]
+) -> Iterator[Diagnostic]:
     source = family.source
     meta, original = file.meta, source.meta
 
@@ -189,7 +203,7 @@ def _check_translation(family: Family, file: FragmentFile) -> Iterator[Diagnosti
     counterparts = {arm.id: arm for arm in source.arms}
     for arm in file.arms:
         counterpart = counterparts.get(arm.id) or _own_arm(source)
-        used, expected = file.variables(arm), source.variables(counterpart)
+        used, expected = _variables(file, arm, families), _variables(source, counterpart, families)
         for verb, names in (("lacks", expected - used), ("adds", used - expected)):
             if names:
                 yield diagnose(

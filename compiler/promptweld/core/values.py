@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sized
+from enum import Enum
 from typing import Any
 
 from promptweld.core.errors import VariableError
@@ -30,7 +31,12 @@ def inspect(declaration: Mapping[str, Any], value: object) -> tuple[str | Unusab
     text = _list_text(declaration, value) if declaration["list"] else _scalar_text(value)
     if isinstance(value, str):
         return text, not value.isspace() and value != ""
-    return text, not isinstance(value, Sized) or len(value) > 0
+    return text, len(value) > 0 if isinstance(value, Sized) else value is not False
+
+
+def default_text(declaration: Mapping[str, Any]) -> str:
+    text, _ = inspect(declaration, None)
+    return text if isinstance(text, str) else ""
 
 
 def needed_text(name: str, declaration: Mapping[str, Any], value: object) -> str:
@@ -50,11 +56,11 @@ def check_declared(names: Iterable[object], declared: Collection[str]) -> None:
 
 def _scalar_text(value: object) -> str | Unusable:
     if isinstance(value, str):
-        return value
+        return str.__str__(value)  # a plain str: a subclass, such as Markup, may redefine `+`
     from numbers import Number
 
     if isinstance(value, Number) and not isinstance(value, bool):
-        return str(value)
+        return str(value.value if isinstance(value, Enum) else value)
     return Unusable(f"takes text or a number, not {type(value).__name__}")
 
 
