@@ -4,7 +4,10 @@ import json
 import os
 import re
 import shutil
+import signal
 import stat
+import subprocess
+import sys
 import tempfile
 
 import pytest
@@ -12,7 +15,6 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from promptweld.project import adoption
 from support import REPOSITORY, Project
 
 CORPORA = REPOSITORY.parent / "shared" / "corpora"
@@ -70,6 +72,15 @@ BLOCKS = {
     ),
     "an alias": ("a: &x 1\nb: *x\nc: *.ts\n", HEAD + 'a: &x 1\nb: *x\nc: "*.ts"\n'),
     "stray lines": ("name: x\n<example>\nto: y\n", HEAD + "name: x\n# <example>\nto: y\n"),
+    "examples at the margin": (
+        "description: Use it:\n\n<a>\nuser: 1\n</a>\n<a>\nuser: 2\n</a>\nn: 1\n",
+        HEAD + 'description: "Use it:\n\n  <a>\n  user: 1\n  </a>\n'
+        '  <a>\n  user: 2\n  </a>"\nn: 1\n',
+    ),
+    "examples under a key": (
+        "Examples:\n<a>\nuser: 1\n</a>\nn: 1\n",
+        HEAD + 'Examples:\n  "<a>\n  user: 1\n  </a>"\nn: 1\n',
+    ),
     "repeated keys": (
         "a: 1\na: 2\nb:\n  c: 1\n  'c': 2\n",
         "# a: 1\n" + HEAD + "a: 2\nb:\n  # c: 1\n  'c': 2\n",
@@ -185,22 +196,73 @@ def test_links_stay_links_and_no_text_is_doubled(project):
     assert {name: os.readlink(folder / name) for name in links} == links
 
 
-def test_what_only_a_person_can_mend_is_reported_and_the_rest_is_adopted(project):
-    outside = project.write("secret.md", "Secret.")
-    project.write("fragments/good.md", "Good.")
-    untouched = [
-        outside,
-        project.write("fragments/gbk.md", "任务".encode("gbk")),
-        project.write("fragments/huge.md", "x " * 2**21 + "x"),
-    ]
-    project.write("fragments/hidden.md", "a\u202eb")
-    (project.root / "fragments/link.md").symlink_to(outside)
-    before = [file.read_bytes() for file in untouched]
+UNUSABLE = {
+    "gbk.md": ("\n任务".encode("gbk"), "is not UTF-8 (line 2)"),
+    "utf16.md": ("Text.".encode("utf-16"), "is not UTF-8"),
+    "hidden.md": (
+        "a\nb\u202ec".encode(),
+        "hidden character U+202E RIGHT-TO-LEFT OVERRIDE (line 2)",
+    ),
+    "key.md": ("---\n\u202ek: 1\n---\nText.".encode(), "hidden character U+202E"),
+    "padded.md": (b"a" + b" " * 100_001 + b"b", "a run of white space passes the limit"),
+    "deep.md": (f"---\nname: {'[' * 99}{']' * 99}\n---\nText.".encode(), "64 levels of nesting"),
+    "huge.md": (b"x " * 2**21 + b"x", "passes the limit of 4 MiB"),
+    "nearly.md": (b"x " * (2**21 - 3), "passes the limit of 4 MiB, with frontmatter"),
+}
+
+
+def test_files_that_no_build_can_use_are_left_out_untouched_and_named_with_their_cause(project):
+    folder = project.write("fragments/good.md", "Good.").parent
+    files = {project.write(f"fragments/{name}", data): data for name, (data, _) in UNUSABLE.items()}
+    files[project.write("outside/secret.md", "Secret.")] = b"Secret."
+    (folder / "link.md").symlink_to("../outside/secret.md")
+    (folder / "linked").symlink_to("../outside")
+    causes = {name: cause for name, (_, cause) in UNUSABLE.items()}
+    causes |= dict.fromkeys(["link.md", "linked"], "leads outside fragments/")
+    shown = project.cli("adopt").stdout
+    for name, cause in causes.items():
+        assert re.search(f"fragments/{name}: .*{re.escape(cause)}", shown)
+    assert "adopted 1 file (10 left out)" in shown
+    assert adopt_and_render(project) == "Good."
+    assert {file: file.read_bytes() for file in files} == files
+
+
+def test_a_working_project_never_loses_a_fragment_to_ignore(project):
+    project.profile("all", system={"core": ["*"]})
+    project.fragment("empty", "")
+    project.fragment("hidden", "a\u202eb")
+    project.write("fragments/utf16.md", f"---\n{HEAD}---\nText.".encode("utf-16"))
+    project.write("fragments/vast.md", f"---\n{HEAD}---\n" + "x " * 2**21)
+    project.write("fragments/theirs.md", "a\u202eb")
     report = adopt(project)
     codes = [found["code"] for found in report["diagnostics"]]
-    assert codes == ["not-utf8", "hidden-unicode", "limit-exceeded", "path-escapes"]
-    assert "fragments/good.md" in report["written"]
-    assert [file.read_bytes() for file in untouched] == before
+    assert codes == ["empty-body", "hidden-unicode", "not-utf8", "limit-exceeded"]
+    assert yaml.safe_load((project.root / "promptweld.yaml").read_text())["ignore"] == ["theirs.md"]
+
+
+def test_with_no_usable_file_the_mistakes_are_errors(project):
+    project.write("fragments/a.md", "Text.".encode("utf-16"))
+    report = adopt(project)
+    assert (report["written"], [d["code"] for d in report["diagnostics"]]) == ([], ["not-utf8"])
+
+
+def test_names_that_a_pattern_cannot_spell_are_ignored_only_if_no_other_file_is_hidden(project):
+    for name in ("a\\b.md", "c\u202e.md", "d\ne.md", "caf\udce9.md"):
+        project.write(f"fragments/{name}", "")
+    project.write("fragments/kept.md", "Kept.")
+    assert json.loads(project.run("adopt", "--format", "json").stdout)["ok"]
+    assert adopt_and_render(project) == "Kept."
+    project.write("fragments/ke\\t.md", "")
+    assert [found["file"] for found in adopt(project)["diagnostics"]] == ["fragments/ke\\t.md"]
+
+
+def test_prompts_under_names_that_no_build_reads_are_pointed_out(project):
+    for name in (".claude/skills/a/SKILL.md", ".cursorrules", ".git/a.md", "._a.md", "x/p.txt"):
+        project.write(f"fragments/{name}", "Unread.")
+    assert "fragments/.claude/ (its name starts with a dot)" in project.cli("adopt").stderr
+    project.write("fragments/a.md", "Read.")
+    named = [note["file"] for note in adopt(project)["notes"] if note["kind"] == "passed-over"]
+    assert named == ["fragments/.cursorrules", "fragments/.claude/", "fragments/x/p.txt"]
 
 
 def test_declared_locales_and_variables_are_put_to_use(project):
@@ -254,12 +316,6 @@ def test_a_working_project_takes_in_more_files_and_gets_its_text_quoted(project)
     project.write("fragments/a.md", f"---\n{HEAD}description: Step 1: plan\n---\nA")
     project.fragment("b", "%term%", name="Theirs", variants=["big"])
     assert adopt_and_render(project) == "A\n\n%term%"
-
-
-def test_yaml_past_a_limit_is_refused_and_not_rewritten(project):
-    project.write("fragments/a.md", f"---\nname: {'[' * 99}{']' * 99}\n---\nText.")
-    report = adopt(project)
-    assert (report["written"], report["diagnostics"][0]["code"]) == ([], "limit-exceeded")
 
 
 SETTINGS = {
@@ -323,20 +379,40 @@ def test_the_new_profile_only_warns_and_is_announced(project):
     ]
 
 
+KILLED_ADOPT = """
+import os, signal, sys
+from promptweld.cli import main
+
+renames_left = iter(range(int(sys.argv.pop())))
+
+def kill_before_a_rename(event, arguments):
+    if event == "os.rename" and ".promptweld-" in str(arguments[0]):
+        if next(renames_left, None) is None:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+sys.addaudithook(kill_before_a_rename)
+main()
+"""
+
+
 @pytest.mark.parametrize("writes_before_the_kill", range(6))
-def test_a_run_that_is_cut_short_is_finished_by_the_next(tmp_path, writes_before_the_kill):
+def test_a_killed_run_is_finished_by_the_next(tmp_path, writes_before_the_kill):
     whole, cut = Project(tmp_path / "whole"), Project(tmp_path / "cut")
     for project in (whole, cut):
         project.write("fragments/A.md", "---\nname: *\n---\nOne")
         project.write("fragments/a.mdc", "Two")
         project.write("fragments/b.md", "---\nid: a\n---\nThree")
         project.write("fragments/c.md", "---\nid: a\nversion: 1.0\nslots: 2\n---\n%four%")
+        project.write("fragments/d.md", b"\xff")
+    before = sources(whole)
     adopt(whole)
-    plan = adoption.plan_adoption(cut.root)
-    plan.writes = dict(list(plan.writes.items())[:writes_before_the_kill])
-    adoption.apply_adoption(cut.root, plan)
+    command = [sys.executable, "-c", KILLED_ADOPT, "adopt", str(writes_before_the_kill)]
+    assert subprocess.run(command, cwd=cut.root).returncode == -signal.SIGKILL
+    for path, old in before.items():
+        assert (cut.root / path.relative_to(whole.root)).read_bytes() in (old, path.read_bytes())
     adopt(cut)
-    assert sorted(sources(cut).values()) == sorted(sources(whole).values())
+    finished = [data for path, data in sources(cut).items() if path.suffix != ".tmp"]
+    assert sorted(finished) == sorted(sources(whole).values())
 
 
 KEYS = [
@@ -355,6 +431,7 @@ KEYS = [
 VALUES = [
     *("", "a", "A b", "1.0", "**/*", "a: b", "[a, b]", "[a", "{a: b}", "{{x}}", '"a', "'a'b"),
     *("|", ">-", "&x", "&x a", "*x", "!t a", "%a", "a # b", "a\x85b", "\x07", "null", "true"),
+    *("<e>", "</e>"),
 ]
 LINES = st.builds(
     "".join,

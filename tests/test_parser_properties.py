@@ -10,7 +10,7 @@ from promptweld.core.diagnostics import Refusal
 from promptweld.core.placeholders import as_written, check_placeholders, parse_template, spell
 from promptweld.core.template import Variable
 from promptweld.core.text_checks import with_lf
-from promptweld.project.yaml_edits import flow
+from promptweld.project.adoption.yaml_edits import flow
 from promptweld.sources.front_matter import split_fragment
 
 rounds = settings(max_examples=int(os.environ.get("PROMPTWELD_FUZZ_ROUNDS", "100")))

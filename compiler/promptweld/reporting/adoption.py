@@ -6,10 +6,11 @@ from typing import Any
 
 from promptweld.core.suggest import listing
 from promptweld.project.adoption import PROFILE, Plan
+from promptweld.reporting.table import counted
 from promptweld.reporting.terminal import printable, tally
 
 _MOST_LISTED = 5
-_DETAIL_WIDTH = 60
+_DETAIL_WIDTH = 80
 # Each kind of note: its heading, and whether a person should see every one.
 _NOTES = {
     "value-quoted": ("quoted values that were not valid YAML", False),
@@ -19,6 +20,11 @@ _NOTES = {
     "block-kept-as-text": ("kept opening blocks that are not YAML keys as part of the body", True),
     "no-source": ("found translations with no source", True),
     "ignored": ("listed under `ignore`", True),
+    "unusable": (
+        "left out, under `ignore`; to bring one in, mend it, take it off that list and adopt again",
+        True,
+    ),
+    "passed-over": ("passed over; to bring one in, rename it", False),
     "undeclared-locale": (
         "took these as separate fragments; to make them translations, add their locales to "
         "`locales` in promptweld.yaml and run `promptweld adopt` again",
@@ -72,8 +78,9 @@ def _cut(text: str) -> str:
 
 
 def _outcome(plan: Plan, dry_run: bool) -> str:
-    count = len(plan.added)
-    files = f"{count:,} file{'s' * (count != 1)}"
+    files = counted(len(plan.added), "file")
+    if unusable := sum(note.kind == "unusable" for note in plan.notes):
+        files += f" ({unusable:,} left out)"
     if not plan.writes:
         done = "nothing to change"
     elif dry_run:

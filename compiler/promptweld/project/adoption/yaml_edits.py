@@ -20,6 +20,8 @@ _LINE_END = re.compile(r"(\r\n|\r|\n)")
 _BARE = re.compile(r"(?!(?:true|false|null|yes|no|on|off|y|n)$)[^\W\d][\w./-]*", re.IGNORECASE)
 # YAML refuses these even in a comment, or takes them for the end of it.
 _UNWRITABLE = re.compile(f"{yaml.reader.Reader.NON_PRINTABLE.pattern}|[\x85\u2028\u2029]")
+_OPENING_TAG = re.compile(r" *+(?:- )?<(\w++)>")
+_CLOSING_TAG = re.compile(r"</(\w++)>")
 _COMMENT = re.compile(r"(?<=\S)[ \t]++#(?: .*)?$")
 
 
@@ -94,12 +96,28 @@ def mend(lines: list[str], depth: int = 0) -> tuple[list[int], list[int]]:
 def _whole_entries(lines: list[str]) -> list[Entry]:
     """A value in quotes or brackets may run on over lines that are not indented."""
     found: list[Entry] = []
-    for has_key, group in groupby(entries(lines), lambda entry: entry.key is not None):
+    for has_key, group in groupby(_with_tagged_text(lines), lambda entry: entry.key is not None):
         run = list(group)
         if found and not has_key and parsed(lines[found[-1].start : run[-1].end]):
             found[-1] = found[-1]._replace(end=run[-1].end)
         else:
             found += run
+    return found
+
+
+def _with_tagged_text(lines: list[str]) -> list[Entry]:
+    """Agents' descriptions run on through <example> blocks, in which lines only look like keys."""
+    found: list[Entry] = []
+    closings = {tag: at for at, line in enumerate(lines) for tag in _CLOSING_TAG.findall(line)}
+    closed_at = -1
+    for entry in entries(lines):
+        tag = _OPENING_TAG.match(lines[entry.start])
+        if tag and found and found[-1].key is not None:
+            closed_at = max(closed_at, closings.get(tag[1], -1))
+        if entry.start <= closed_at:
+            found[-1] = found[-1]._replace(end=entry.end)
+        else:
+            found.append(entry)
     return found
 
 
@@ -135,6 +153,11 @@ def _mend_entry(entry: list[str], depth: int) -> tuple[list[int], list[int]] | N
 
 def _quote(entry: list[str], first: int, column: int) -> tuple[list[int], list[int]]:
     """Quotes the value that starts at `column` of line `first` and runs to the entry's end."""
+    margin = indent_of(entry[0])
+    for number, line in enumerate(entry[1:], 1):  # strict readers want all of it under its key
+        if line.strip() and indent_of(line) <= margin:
+            entry[number] = " " * (margin + 2) + line.lstrip(" \t")
+            column = margin + 2 if number == first else column
     value = "\n".join([entry[first][column:], *entry[first + 1 :]])
     comment = _COMMENT.search(value, value.rfind("\n") + 1)
     text = (value[: comment.start()] if comment else value).rstrip(" \t")

@@ -1,8 +1,7 @@
-"""`adopt`: plans the edits that make a folder of prompt files a project, then writes them."""
+"""Plans the edits that make a folder of prompt files a project, then writes them."""
 
 from __future__ import annotations
 
-import glob
 import os
 import posixpath
 import re
@@ -10,13 +9,16 @@ import stat
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from promptweld.core.diagnostics import Diagnostic, Refusal, has_errors, in_order
+from promptweld.core import limits
+from promptweld.core.diagnostics import Diagnostic, has_errors, in_order
 from promptweld.core.errors import SetupError
-from promptweld.project.adopted_file import AdoptedFile, Note
-from promptweld.project.adopted_ids import assign_ids
-from promptweld.project.adopted_keys import OUR_KEYS, fit_keys, is_ours, is_safely_mended
+from promptweld.core.suggest import listing
+from promptweld.project.adoption.file import AdoptedFile, Note
+from promptweld.project.adoption.ids import assign_ids
+from promptweld.project.adoption.intake import ignore_pattern, passed_over, read_files, system_path
+from promptweld.project.adoption.keys import OUR_KEYS, fit_keys, is_ours, is_safely_mended
+from promptweld.project.adoption.yaml_edits import extend_list, scalar
 from promptweld.project.atomic import write_atomically
-from promptweld.project.yaml_edits import extend_list, scalar
 from promptweld.sources.fragments import locale_in_name, paths_mentioned, variant_path
 from promptweld.sources.project import load_sources
 from promptweld.sources.settings import Settings, load_settings
@@ -25,8 +27,8 @@ from promptweld.sources.tree import FRAGMENTS, PROFILES, SourceTree
 PROFILE = f"{PROFILES}/all.yaml"
 _PROFILE_TEXT = """\
 # Every fragment, in order of id. Narrow it, or copy it for each role.
-description: Every fragment.
 budget: {{enforce: false}}  # Only warns. Remove this line to fail the build when over budget.
+description: Every fragment.
 cache: {{after: []}}
 system:
   {layer}:
@@ -55,15 +57,36 @@ def plan_adoption(root: str | os.PathLike[str]) -> Plan:
         plan.diagnostics = in_order([*plan.diagnostics, *problems])
         return plan
     if not paths and not settings.ignore:
-        raise SetupError(
-            f"there is nothing to adopt in {os.path.abspath(os.path.join(root, FRAGMENTS))}. "
-            "Copy your .md and .mdc files there, or run `promptweld init` for a starter project"
-        )
-    profiles = [path for path in tree.files(PROFILES)[0] if posixpath.basename(path)[0] != "_"]
+        raise _nothing_to_adopt(root)
+    is_working = any(posixpath.basename(path)[0] != "_" for path in tree.files(PROFILES)[0])
 
-    files, left_out = _read_files(root, tree, paths)
+    left_out = _plan_fragments(plan, root, tree, settings, is_working)
+    _extend_settings(plan, tree, settings_file, "extra_keys", plan.extra_keys)
+    # With no other file there would be no build to save, so their mistakes are left to be reported.
+    if plan.added or plan.unchanged or is_working:
+        kept = set(paths) - {note.file for note in left_out}
+        patterns = {n: pattern for n in left_out if (pattern := ignore_pattern(n.file, kept))}
+        _extend_settings(plan, tree, settings_file, "ignore", list(patterns.values()))
+        plan.notes += patterns
+        if not is_working:
+            plan.writes[PROFILE] = _PROFILE_TEXT.format(layer=scalar(settings.layers[0])).encode()
+    if plan.writes:
+        plan.notes += passed_over(root)
+
+    found = load_sources(_PlannedTree(root, plan.writes)).diagnostics
+    errors = [d for d in found if d.severity == "error"]
+    # The profile comes with the first file that can be adopted.
+    plan.diagnostics = in_order([d for d in errors if d.code != "no-profiles"] or errors)
+    return plan
+
+
+def _plan_fragments(
+    plan: Plan, root: str | os.PathLike[str], tree: SourceTree, settings: Settings, is_working: bool
+) -> list[Note]:
+    """Gives the files to list under `ignore`."""
+    files, left_out = read_files(root, tree, settings, is_working)
     # In a working project, a mistake in a fragment is for its author to mend, not to be hidden.
-    settled = {file for file in files if profiles and is_ours(file, settings)}
+    settled = {file for file in files if is_working and is_ours(file, settings)}
     for file in files:
         if file not in settled:
             fit_keys(file, settings, tree)
@@ -71,35 +94,37 @@ def plan_adoption(root: str | os.PathLike[str]) -> Plan:
             file.notes.clear()
     bodies = _variant_files(files, settled)
     files = [file for file in files if file.path not in bodies]
-    left_out += [Note("ignored", file.path, "no text") for file in files if not file.body]
-    left_out = sorted(note for note in left_out if note.file not in bodies)
-    # A pattern cannot spell these characters, and one with a wildcard could hide other files.
-    left_out = [note for note in left_out if not re.search(r"[\\\ud800-\udfff]", note.file)]
-    files = [file for file in files if file.body and (file.keys or file not in settled)]
+    left_out += [Note("ignored", f.path, "no text") for f in files if not (f.body or f in settled)]
+    files = [file for file in files if (file.keys if file in settled else file.body)]
     assign_ids(files, settled, settings.locales)
 
     for file in files:
-        if file.added or file.notes:
-            plan.writes[file.path] = file.encode()
+        if not (file.added or file.notes):
+            plan.unchanged += 1
+        elif len(data := file.encode()) > limits.FILE_BYTES:
+            cause = f"passes the limit of {limits.FILE_BYTES >> 20} MiB, with frontmatter"
+            left_out += [Note("unusable", file.path, cause)] * (file not in settled)
+        else:
+            plan.writes[file.path] = data
             plan.added[file.path] = file.added
             plan.notes += file.notes
     foreign = {key for file in files if file not in settled for key in file.keys}
     plan.extra_keys = sorted(foreign - {*OUR_KEYS, *settings.extra_keys})
-    _extend_settings(plan, tree, settings_file, "extra_keys", plan.extra_keys)
-    _extend_settings(plan, tree, settings_file, "ignore", [_pattern_for(n.file) for n in left_out])
-    plan.unchanged = len(files) - len(plan.added)
-    plan.notes += [*left_out, *_undeclared_translations(files, plan, settings)]
-    if files and not profiles:
-        plan.writes[PROFILE] = _PROFILE_TEXT.format(layer=scalar(settings.layers[0])).encode()
+    plan.notes += _undeclared_translations(files, plan, settings)
+    return sorted((note for note in left_out if note.file not in bodies), key=lambda n: n.file)
 
-    found = load_sources(_PlannedTree(root, plan.writes)).diagnostics
-    plan.diagnostics = in_order(d for d in found if d.severity == "error")
-    return plan
+
+def _nothing_to_adopt(root: str | os.PathLike[str]) -> SetupError:
+    remedy = "Copy your .md and .mdc files there, or run `promptweld init` for a starter project"
+    if others := [f"{note.file} ({note.detail})" for note in passed_over(root)]:
+        remedy = f"Rename what was passed over: {listing(others, most=3)}"
+    folder = os.path.abspath(os.path.join(root, FRAGMENTS))
+    return SetupError(f"there is nothing to adopt in {folder}. {remedy}")
 
 
 def apply_adoption(root: str | os.PathLike[str], plan: Plan) -> None:
     for path, data in plan.writes.items():
-        target = _real_path(root, path)  # a link stays a link
+        target = os.path.realpath(system_path(root, path))  # a link stays a link
         try:
             os.makedirs(os.path.dirname(target), exist_ok=True)
             mode = stat.S_IMODE(os.stat(target).st_mode) if os.path.exists(target) else None
@@ -122,36 +147,6 @@ def _extend_settings(plan: Plan, tree: SourceTree, path: str, key: str, items: l
     plan.writes[path] = new
 
 
-def _system_path(root: str | os.PathLike[str], path: str) -> str:
-    return os.path.join(root, os.fsdecode(path.encode("utf-8", "surrogateescape")))
-
-
-def _real_path(root: str | os.PathLike[str], path: str) -> str:
-    return os.path.realpath(_system_path(root, path))
-
-
-def _read_files(
-    root: str | os.PathLike[str], tree: SourceTree, paths: Sequence[str]
-) -> tuple[list[AdoptedFile], list[Note]]:
-    """With the links to leave out. A file that cannot be read is left to the final check."""
-    files, left_out = [], []
-    links = {path for path in paths if os.path.islink(_system_path(root, path))}
-    first_names: dict[str, str] = {}
-    for path in sorted(paths, key=links.__contains__):
-        first = first_names.setdefault(_real_path(root, path), path) if links else path
-        if first != path:
-            left_out.append(Note("ignored", path, f"a link to {first}"))
-        elif path in links and not os.path.exists(_system_path(root, path)):
-            left_out.append(Note("ignored", path, "a link to nothing"))
-        else:
-            try:
-                tree.read_text(path, FRAGMENTS)
-                files.append(AdoptedFile(path, tree.read_bytes(path, FRAGMENTS)))
-            except Refusal:
-                continue
-    return sorted(files, key=lambda file: file.path), left_out
-
-
 def _variant_files(files: Sequence[AdoptedFile], settled: set[AdoptedFile]) -> set[str]:
     named: set[str] = set()
     for file in files:
@@ -163,13 +158,6 @@ def _variant_files(files: Sequence[AdoptedFile], settled: set[AdoptedFile]) -> s
             paths.update(paths_mentioned(file.path, file.block_text))
         named |= paths - {file.path}
     return named
-
-
-def _pattern_for(path: str) -> str:
-    """The `ignore` pattern that names this file alone."""
-    if not path.startswith(f"{FRAGMENTS}/{FRAGMENTS}/"):
-        path = path.removeprefix(f"{FRAGMENTS}/")
-    return glob.escape(path)
 
 
 def _undeclared_translations(

@@ -9,8 +9,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from promptweld.core.contexts import match_locale
-from promptweld.project.adopted_file import AdoptedFile
-from promptweld.project.yaml_edits import scalar
+from promptweld.project.adoption.file import AdoptedFile
+from promptweld.project.adoption.yaml_edits import scalar
 from promptweld.sources.fields import is_id, is_mark
 from promptweld.sources.fragments import locale_in_name
 

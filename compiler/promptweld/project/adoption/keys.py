@@ -8,7 +8,7 @@ from promptweld.core.contexts import match_locale
 from promptweld.core.placeholders import as_written, parse_template
 from promptweld.core.suggest import closest
 from promptweld.core.template import slots_in
-from promptweld.project.adopted_file import AdoptedFile
+from promptweld.project.adoption.file import AdoptedFile
 from promptweld.sources.fields import VERSION_PATTERN, is_id
 from promptweld.sources.fragment_schema import Frontmatter
 from promptweld.sources.fragments import variant_path

@@ -7,7 +7,15 @@ from typing import Any, NamedTuple
 
 from promptweld.core.diagnostics import Refusal
 from promptweld.core.text_checks import normalise_body
-from promptweld.project.yaml_edits import Lines, add_keys, comment_out, flow, mend, parsed, scalar
+from promptweld.project.adoption.yaml_edits import (
+    Lines,
+    add_keys,
+    comment_out,
+    flow,
+    mend,
+    parsed,
+    scalar,
+)
 from promptweld.sources.front_matter import StrictHandler
 from promptweld.sources.yaml_document import Document
 from promptweld.sources.yaml_entries import KEY, entries, is_filler
