@@ -179,3 +179,32 @@ def test_an_oversized_file_of_the_base_is_refused_unless_it_is_ignored(repositor
     repository.commit()
     huge.unlink()
     assert changed(repository, "main") == []
+
+
+def test_the_change_that_adopts_a_folder_has_a_diff(tmp_path):
+    repository = Repository(tmp_path)
+    repository.write("fragments/a.md", "No frontmatter.")
+    repository.commit()
+    repository.cli("adopt")
+    assert changed(repository, "HEAD") == ["a"]
+    assert "has no profile, so everything is new" in repository.cli("diff", "HEAD").stdout
+
+
+@pytest.mark.parametrize(
+    "base, remedy",
+    [
+        ("other...", 'other and HEAD have no commit in common; compare with "other" itself'),
+        ("main...otherr", 'did you mean "other"?'),
+        ("main..HEAD", 'give the base alone, as in "main"'),
+        ("build", "`promptweld build` writes it"),
+        ("old.zip", "`promptweld pack` writes it"),
+    ],
+)
+def test_a_base_that_is_not_found_gets_the_remedy_that_fits(repository, base, remedy):
+    repository.git("branch", "other", repository.git("commit-tree", "HEAD^{tree}", "-m", "Other"))
+    result = repository.cli("diff", base)
+    assert (result.exit_code, remedy in result.stderr) == (2, True)
+
+
+def test_a_repository_with_no_commit_says_so(tmp_path):
+    assert "has no commit yet" in Repository(tmp_path).cli("diff", "HEAD").stderr

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from promptweld.cli.common import (
+    compile_here,
     echo_diagnostics,
     echo_json,
     failure_json,
@@ -114,12 +115,10 @@ def _check_against(base: str, strict: bool, tag_filter: bool) -> BuildResult:
     from promptweld.core.diagnostics import in_order
     from promptweld.project.baseline import find_baseline
     from promptweld.project.building import result_of
-    from promptweld.project.compiling import compile_project
     from promptweld.project.versions import check_versions
 
     baseline = find_baseline(".", base)
-    with showing_progress() as progress:
-        assembly = compile_project(".", tag_filter=tag_filter, parallel=True, progress=progress)
+    assembly = compile_here(tag_filter)
     unraised = check_versions(assembly, baseline.editions(), baseline.name)
     if baseline.note:
         click.echo(f"note: {baseline.note}", err=True)

@@ -82,12 +82,16 @@ def showing_progress() -> Iterator[Progress | None]:
             click.echo(f"\r{'':<40}\r", nl=False, err=True)
 
 
-def compile_sources(output_format: str = "text", tag_filter: bool = True) -> Assembly:
-    """The sources as they are now. Exits unless they give bundles; a passed budget still does."""
+def compile_here(tag_filter: bool) -> Assembly:
     from promptweld.project.compiling import compile_project
 
     with showing_progress() as progress:
-        assembly = compile_project(".", tag_filter=tag_filter, parallel=True, progress=progress)
+        return compile_project(".", tag_filter=tag_filter, parallel=True, progress=progress)
+
+
+def compile_sources(output_format: str, tag_filter: bool = True) -> Assembly:
+    """The sources as they are now. Exits unless they give bundles; a passed budget still does."""
+    assembly = compile_here(tag_filter)
     if not assembly.files:
         errors = [found for found in assembly.diagnostics if found.severity == "error"]
         if output_format == "json":

@@ -18,7 +18,10 @@ def output_option(help: str) -> Callable[[F], F]:
 
 def write_output(path: str, data: bytes) -> None:
     from promptweld.project.atomic import write_atomically
+    from promptweld.project.compiling import is_source
 
+    if os.path.isfile(path) and is_source(os.getcwd(), os.path.realpath(path)):
+        raise SetupError(f"{path} is one of the project's sources; write to another file")
     try:
         if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device stays one
             with open(path, "wb") as file:

@@ -7,7 +7,7 @@ import sys
 import click
 
 from promptweld.cli.building import echo_result, strict_option
-from promptweld.cli.common import compile_sources, echo_json, format_option, tag_filter_option
+from promptweld.cli.common import compile_here, echo_json, format_option, tag_filter_option
 from promptweld.cli.files import output_option, write_output
 
 
@@ -22,7 +22,7 @@ def pack(output: str, strict: bool, tag_filter: bool, output_format: str) -> Non
     from promptweld.project.compiling import release_of
     from promptweld.project.packing import pack_release
 
-    assembly = compile_sources(output_format, tag_filter)
+    assembly = compile_here(tag_filter)
     result = result_of(assembly, strict)
     if result.ok:
         write_output(output, pack_release(release_of(assembly)))

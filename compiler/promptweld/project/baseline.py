@@ -31,7 +31,7 @@ class BuiltBaseline:
 
 
 class GitBaseline:
-    """`note` is set once the commit turns out to have no project."""
+    """`note` is set once the commit turns out to have no project, or no profile."""
 
     def __init__(self, root: str, ref: str) -> None:
         self._root = root
@@ -51,7 +51,8 @@ class GitBaseline:
 
     def release(self, tag_filter: bool) -> Release | None:
         with self._tree() as tree:
-            if not tree.has_project:
+            if not tree.has_profiles:  # as before `adopt`, when the files gave no prompt
+                self.note = self.note or f"{self.name} has no profile, so everything is new"
                 return None
             assembly = compile_project(
                 tree.folder, tag_filter=tag_filter, cache_root=self._root, tree=tree

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from promptweld.assemble.project import Assembly
     from promptweld.sources.project import Sources
 
+SOURCE_NAMES = (*SETTINGS_FILES, FRAGMENTS, PROFILES)
+
 # Told what is being done, how many are done, and of how many (0 where that is not known yet).
 Progress: TypeAlias = Callable[[str, int, int], None]
 
@@ -33,9 +35,13 @@ class Reuse(NamedTuple):
     records: Callable[[Sources], Mapping[str, ProfileRecord]]
 
 
+def is_source(root: str, path: str) -> bool:
+    """Both are real paths."""
+    return any(f"{path}{os.sep}".startswith(os.path.join(root, name, "")) for name in SOURCE_NAMES)
+
+
 def open_project(root: str | os.PathLike[str]) -> SourceTree:
-    names = (*SETTINGS_FILES, FRAGMENTS, PROFILES)
-    if not any(os.path.lexists(os.path.join(root, name)) for name in names):
+    if not any(os.path.lexists(os.path.join(root, name)) for name in SOURCE_NAMES):
         raise SetupError(
             f"there is no project in {os.path.abspath(root)}: it has no fragments/, profiles/ or "
             "promptweld.yaml. Run `promptweld init`, or give the folder with -C"

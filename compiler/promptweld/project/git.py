@@ -11,10 +11,16 @@ from typing import NamedTuple
 
 from promptweld.core import limits
 from promptweld.core.errors import SetupError
-from promptweld.sources.tree import FRAGMENTS, PROFILES, SETTINGS_FILES, SUFFIXES, SourceTree
+from promptweld.project.compiling import SOURCE_NAMES
+from promptweld.sources.tree import FRAGMENTS, PROFILES, SUFFIXES, SourceTree
 
 _LINK, _SUBMODULE = "120000", "160000"
 _SOURCE_SUFFIXES = (*SUFFIXES[FRAGMENTS], *SUFFIXES[PROFILES])
+_SHALLOW = (
+    "this is a shallow clone, which may lack it. Run `git fetch --unshallow origin "
+    "'+refs/heads/*:refs/remotes/origin/*'`, or set `fetch-depth: 0` on GitHub and "
+    "`GIT_DEPTH: 0` on GitLab"
+)
 
 
 class GitFailure(SetupError):
@@ -57,17 +63,27 @@ def find_commit(root: str, ref: str) -> Commit:
         raise SetupError(f"{unknown} ({failure})") from None
 
     def resolve(name: str) -> str:
-        named = _ask(root, "rev-parse", "--verify", "--end-of-options", name)
-        return _ask(root, "rev-parse", "--verify", f"{named}^{{commit}}")
+        try:
+            named = _ask(root, "rev-parse", "--verify", "--end-of-options", name)
+            return _ask(root, "rev-parse", "--verify", f"{named}^{{commit}}")
+        except GitFailure:
+            raise SetupError(f"{unknown}; {_how_to_find(root, name)}") from None
 
     first, forked, second = ref.partition("...")
-    try:
-        id = resolve(first)
-        if forked:
-            id = _ask(root, "merge-base", id, resolve(second or "HEAD"))
-    except GitFailure:
-        raise SetupError(f"{unknown}; {_how_to_find(root, first)}") from None
+    if forked:
+        first, second = first or "HEAD", second or "HEAD"
+        try:
+            id = _ask(root, "merge-base", resolve(first), resolve(second))
+        except GitFailure:
+            remedy = _SHALLOW if _is_shallow(root) else f'compare with "{first}" itself'
+            raise SetupError(f"{first} and {second} have no commit in common; {remedy}") from None
+    else:
+        id = resolve(ref)
     return Commit(top, _ask(root, "rev-parse", "--show-prefix"), id)
+
+
+def _is_shallow(root: str) -> bool:
+    return _ask(root, "rev-parse", "--is-shallow-repository") == "true"
 
 
 def _how_to_find(root: str, ref: str) -> str:
@@ -76,12 +92,14 @@ def _how_to_find(root: str, ref: str) -> str:
     names = _ask(root, "for-each-ref", "--format=%(refname:short)").splitlines()
     if f"origin/{ref}" in names and ref not in names:
         return f'did you mean "origin/{ref}"?'
-    if _ask(root, "rev-parse", "--is-shallow-repository") == "true":
-        return (
-            "this is a shallow clone, which may lack it. Run `git fetch --unshallow origin "
-            "'+refs/heads/*:refs/remotes/origin/*'`, or set `fetch-depth: 0` on GitHub and "
-            "`GIT_DEPTH: 0` on GitLab"
-        )
+    if ref == "build" or ref.endswith(".zip"):
+        return f"`promptweld {'build' if ref == 'build' else 'pack'}` writes it"
+    if ".." in ref and "../" not in ref:
+        return f'give the base alone, as in "{ref.partition("..")[0] or "HEAD"}"'
+    if _is_shallow(root):
+        return _SHALLOW
+    if not names and ref == "HEAD":
+        return "this repository has no commit yet"
     return did_you_mean(ref, names, "check the name, or run `git fetch`")
 
 
@@ -102,9 +120,9 @@ class CommitTree(SourceTree):
         self.folder = os.path.join(self._scratch, commit.prefix)
         os.makedirs(self.folder, exist_ok=True)
         super().__init__(self.folder)
-        names = (*SETTINGS_FILES, FRAGMENTS, PROFILES)
-        self._copy([commit.prefix + name for name in names])
-        self.has_project = any(os.path.lexists(self.folder + name) for name in names)
+        self._copy([commit.prefix + name for name in SOURCE_NAMES])
+        self.has_project = any(os.path.lexists(self.folder + name) for name in SOURCE_NAMES)
+        self.has_profiles = os.path.lexists(self.folder + PROFILES)
 
     def read_bytes(self, path: str, inside: str = "") -> bytes:
         wanted = os.path.join(self.folder, _native(path))

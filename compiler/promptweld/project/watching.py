@@ -9,7 +9,7 @@ import watchfiles
 
 from promptweld.core.errors import SetupError
 from promptweld.project.building import BuildResult
-from promptweld.sources.tree import FRAGMENTS, PROFILES, SETTINGS_FILES
+from promptweld.project.compiling import is_source
 
 _SCHEMA_SUFFIXES = (".json", ".yaml", ".yml")
 _IDLE_MILLISECONDS = 100
@@ -21,18 +21,13 @@ def watch_builds(
     """Builds at once and after each save, until it is interrupted."""
     root, out = os.path.realpath(root), os.path.join(os.path.realpath(out), "")
 
-    def is_source(path: str) -> bool:
-        return os.path.relpath(path, root).split(os.sep)[0] in (
-            FRAGMENTS,
-            PROFILES,
-            *SETTINGS_FILES,
-        )
-
     def may_matter(_: watchfiles.Change, path: str) -> bool:
         name = os.path.basename(path)
         if name.startswith(".") or name.endswith("~"):  # editors' scratch files
             return False
-        return is_source(path) or (name.endswith(_SCHEMA_SUFFIXES) and not path.startswith(out))
+        return is_source(root, path) or (
+            name.endswith(_SCHEMA_SUFFIXES) and not path.startswith(out)
+        )
 
     # The first build waits for the first idle turn: by then, no save can be missed.
     batches = watchfiles.watch(
@@ -53,7 +48,7 @@ def watch_builds(
                 result = error
             # An output schema may be anywhere, and so may a log of this very command.
             outcome = result.args if isinstance(result, SetupError) else result
-            if outcome != last or any(is_source(path) for _, path in changes):
+            if outcome != last or any(is_source(root, path) for _, path in changes):
                 yield result
             last = outcome
     except OSError as error:

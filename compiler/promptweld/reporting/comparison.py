@@ -11,6 +11,7 @@ from typing import Any
 from promptweld.core.errors import SetupError
 from promptweld.core.suggest import listing
 from promptweld.reporting.outcomes import Trial
+from promptweld.reporting.table import counted
 from promptweld.runtime.assignment import assign
 
 try:
@@ -92,7 +93,7 @@ def _check_split(
     if moved := sum(assign(fragment, t, weights) != arm for arm in arms for t in arms[arm]):
         yield (
             "weights-changed",
-            f"today's weights give another arm to {_amount(moved, 'tenant')}; "
+            f"today's weights give another arm to {counted(moved, 'tenant')}; "
             "name the build that ran with --build",
         )
 
@@ -101,9 +102,9 @@ def _check_log(
     trial: Trial, memberships: Counter[str], rows: Sequence[Mapping[str, Any]]
 ) -> Iterator[tuple[str, str]]:
     if switched := sum(arms > 1 for arms in memberships.values()):
-        yield "several-arms", f"left out {_amount(switched, 'tenant')} that had more than one arm"
+        yield "several-arms", f"left out {counted(switched, 'tenant')} that had more than one arm"
     if trial.unassigned:
-        yield "forced-calls", f"left out {_amount(trial.unassigned, 'call')} whose arm was forced"
+        yield "forced-calls", f"left out {counted(trial.unassigned, 'call')} whose arm was forced"
     if edited := {v for versions in trial.versions.values() if len(versions) > 1 for v in versions}:
         yield (
             "several-versions",
@@ -117,7 +118,3 @@ def _check_log(
             "few-tenants",
             f"fewer than {_FEW_TENANTS} tenants in {listing(few)}, so an interval is only rough",
         )
-
-
-def _amount(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from textwrap import fill
 
 from promptweld.core.describe import condition_words, context_words
 from promptweld.core.suggest import listing
@@ -13,6 +14,7 @@ from promptweld.reporting.terminal import printable
 
 _HEADER = ("fragment", "status", "layer", "tokens", "line", "why")
 _MOST_UNNAMED_LISTED = 60
+_WIDTH = 80
 
 
 def explanation_text(explained: Json, in_detail: bool) -> str:
@@ -26,7 +28,8 @@ def explanation_text(explained: Json, in_detail: bool) -> str:
         format_table([_HEADER, *([printable(cell) for cell in row] for row in rows)], right=[3]),
     ]
     if unnamed := [fragment["id"] for fragment in fragments if not fragment["reasons"]]:
-        blocks.append(f"out, since no entry names them: {listing(unnamed, _MOST_UNNAMED_LISTED)}")
+        text = f"out, since no entry names them: {listing(unnamed, _MOST_UNNAMED_LISTED)}"
+        blocks.append(fill(text, _WIDTH, break_long_words=False, break_on_hyphens=False))
     return "\n\n".join(blocks)
 
 

@@ -10,7 +10,7 @@ import click
 
 from promptweld.core.diagnostics import Diagnostic, Place
 from promptweld.core.suggest import listing
-from promptweld.reporting.table import display_width
+from promptweld.reporting.table import counted, display_width
 
 _SHOWN_BEFORE_FOLDING = 3
 _FOLD_FROM = 6
@@ -64,7 +64,7 @@ def _fold(rest: Sequence[Diagnostic]) -> str:
 def tally(diagnostics: Sequence[Diagnostic]) -> str:
     errors = sum(diagnostic.severity == "error" for diagnostic in diagnostics)
     counts = ((errors, "error"), (len(diagnostics) - errors, "warning"))
-    return ", ".join(f"{n:,} {word}{'s' * (n != 1)}" for n, word in counts if n)
+    return ", ".join(counted(n, word) for n, word in counts if n)
 
 
 def _sameness(diagnostic: Diagnostic) -> tuple[str, ...]:
