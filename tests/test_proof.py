@@ -5,11 +5,13 @@ import random
 import re
 from itertools import pairwise
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
 
 from generated import projects
+from promptweld.core import proof, solver
 from reference import Reference, every_context, write_sources
 from support import Project, count, count_prompt
 
@@ -213,3 +215,45 @@ def test_the_worst_prompt_fills_a_variable_whose_default_is_blank(project):
     project.fragment("goals", "Goals: %goals%")
     project.profile("p", system={"sops": [{"use": "goals", "when": {"given": "goals"}}]})
     assert project.cli("render", "p", "--worst").stdout.strip() == "Goals: %goals%"
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_bound_is_tight_where_many_joints_depend_on_their_neighbours(project, seed):
+    """Optional bodies, index lines and slots, with endings that take each separator differently."""
+    rng = random.Random(seed)
+    names = switches(project, 60, mode={"one_of": list("abcde"), "default": "a"})
+
+    def text():
+        return "w" + rng.choice([".", ":", "x", "```", "。", "});", '"q"', " -", "?!", "\\", " 42"])
+
+    entries = []
+    for number in range(120):
+        near = names[max(0, number // 2 - 2) : number // 2 + 2]
+        slots = {
+            slot: {"when": {"tools": rng.choice(near)}, "text": text()}
+            for slot in rng.choice([[], [], ["s", "t"]])
+        }
+        body = text() + "".join(rng.choice(["\n", "\n\n", " "]) + f"%{slot}%" for slot in slots)
+        project.fragment(f"f{number}", body, slots=slots, description=text())
+        test = {"tools": names[number // 2]} | rng.choice([{}, {}, {"mode": rng.choice("abcde")}])
+        kind = rng.choice(["body", "index"])
+        entries.append({"use": f"f{number}", "as": kind, rng.choice(["when", "unless"]): test})
+    project.profile("p", system={"sops": entries})
+    assert_worst_is_exact(project)
+
+
+@settings(max_examples=EXAMPLES // 2)
+@given(projects())
+def test_bounds_are_safe_and_tight_when_looking_far_would_tangle(spec):
+    def tangle(*_):
+        return proof._Refinement(0, [(None, 0)])
+
+    def maximise(terms, space):
+        if None in terms:
+            raise solver.Tangled([])
+        return solver.maximise(terms, space)
+
+    with patch.object(proof._Sum, "_look_far", tangle), patch.object(proof, "maximise", maximise):
+        manifest, counts, named = try_every_context(spec)
+    assert max(counts) <= manifest["tokens"]["max"] <= named + 2
+    assert min(counts) - 2 <= manifest["tokens"]["min"] <= min(counts)

@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, islice, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from promptweld.core.bundle import Bundle, Section, separator
 from promptweld.core.conditions import (
@@ -65,6 +65,15 @@ class _Step(NamedTuple):
     stretch: Stretch
     gaps: frozenset[str]  # all that may join it to a later stretch
     may_be_last: bool
+
+
+_Joint: TypeAlias = tuple[int, Way]  # what comes after this way of that step
+_Case: TypeAlias = tuple[Condition, int]
+
+
+class _Refinement(NamedTuple):
+    until: int  # the last step that it was worked out for
+    corrections: list[_Case]
 
 
 _BOUNDARY = _Step(None, ALWAYS, Stretch([_EDGE], True, [], True), _NO_GAP, True)
@@ -149,24 +158,36 @@ class _Sum:
         terms[ALWAYS] += sum(self._endings.values())
         bound, context = maximise(terms, space)
         standing = self._standing(context)
-        refined: set[tuple[int, Way]] = set()
+        refined: dict[_Joint, _Refinement] = {}
+        far_sighted = True
         for tolerance in _TOLERANCES:
             slack = {
-                joint: tokens
+                (joint, following[0]): tokens
                 for joint, following in pairwise(standing)
-                if (tokens := self._slack(*joint, *following, sign)) and joint not in refined
+                if (tokens := self._slack(*joint, *following, sign))
+                and (joint not in refined or refined[joint].until < following[0])
             }
             if sum(slack.values()) <= tolerance and min(slack.values(), default=0) >= 0:
                 break
-            for at, way in slack:
-                refined.add((at, way))
-                for when, tokens in self._exact_joint(at, way, sign, len(slack)):
-                    terms[when] -= tokens
+            attempt = refined | {
+                joint: self._look_far(joint, sign, len(slack))
+                if far_sighted
+                else self._look_until(joint, sign, later)
+                for joint, later in slack
+            }
+            corrected = terms.copy()
+            for refinement in attempt.values():
+                for when, tokens in refinement.corrections:
+                    corrected[when] -= tokens
             try:
-                bound, context = maximise(terms, space)
+                bound, context = maximise(corrected, space)
             except Tangled:
-                break  # the last bound is looser, but it holds
-            standing = self._standing(context)
+                if not far_sighted:
+                    break  # the last bound is looser, but it holds
+                # Looking far saves rounds, but many long views that overlap tie everything up.
+                far_sighted, refined = False, {}
+                continue
+            refined, standing = attempt, self._standing(context)
         costs: dict[Section, int] = defaultdict(int)
         reserved = 0
         for at, way in standing:
@@ -207,7 +228,7 @@ class _Sum:
         tokens = way.tokens + self._joint_range(way.tail, step.gaps)[sign == MOST]
         return sign * tokens + (0 if way.at_cut else JOINT_ALLOWANCE)
 
-    def _standing(self, context: int) -> list[tuple[int, Way]]:
+    def _standing(self, context: int) -> list[_Joint]:
         return [
             (at, way)
             for at, step in enumerate(self._steps)
@@ -238,16 +259,26 @@ class _Sum:
             head = next_way.head
         return stated - sign * (count(way.tail + gap + head) - count(way.tail) - count(head))
 
-    def _exact_joint(
-        self, at: int, way: Way, sign: int, joints: int
-    ) -> list[tuple[Condition, int]]:
-        """The slack after `way` for each thing that can follow it: the first that stands."""
+    def _look_far(self, joint: _Joint, sign: int, joints: int) -> _Refinement:
+        """Describes a joint once and for all, with its share of a round's effort."""
         reach, most = max(_SUCCESSORS // joints, _FEWEST), max(_CASES // joints, _FEWEST)
-        successors = list(islice(self._successors(at, way, sign), reach))
-        cases = islice(groupby(successors, key=lambda case: case[1]), most)
-        runs = [(any_of(*(when for when, _ in run)), slack) for slack, run in cases]
+        end = len(self._steps) - 1
+        successors = list(islice(self._successors(*joint, sign, end), reach))
         # What every case overstates needs no case, if these are all of them.
         common = min(slack for _, slack in successors) if len(successors) < reach else 0
+        return _Refinement(end, self._corrections(joint, successors, common, most))
+
+    def _look_until(self, joint: _Joint, sign: int, until: int) -> _Refinement:
+        successors = list(self._successors(*joint, sign, until))
+        return _Refinement(until, self._corrections(joint, successors, 0, len(successors)))
+
+    def _corrections(
+        self, joint: _Joint, successors: list[_Case], common: int, most: int
+    ) -> list[_Case]:
+        """The slack after a joint for each thing that can follow it: the first that stands."""
+        at, way = joint
+        cases = islice(groupby(successors, key=lambda case: case[1]), most)
+        runs = [(any_of(*(when for when, _ in run)), slack) for slack, run in cases]
         here = all_of(self._steps[at].when, way.when)
         corrections = [(here, common)]
         earlier: Condition = NEVER
@@ -256,9 +287,9 @@ class _Sum:
             earlier = any_of(earlier, when)
         return corrections
 
-    def _successors(self, at: int, way: Way, sign: int) -> Iterator[tuple[Condition, int]]:
+    def _successors(self, at: int, way: Way, sign: int, until: int) -> Iterator[_Case]:
         step = self._steps[at]
-        for later in range(at + 1, len(self._steps)):
+        for later in range(at + 1, until + 1):
             following = self._steps[later]
             same_body = later - at <= len(step.stretch.gaps)
             if following.section is step.section is not None and not same_body:
