@@ -117,3 +117,12 @@ def test_an_unknown_name_gets_a_suggestion(project, arguments, near):
     result = project.cli("explain", *arguments, "--format", "json")
     assert result.exit_code == 2
     assert f'did you mean "{near}"?' in json.loads(result.stdout)["error"]
+
+
+def test_a_snippet_of_an_indexed_fragment_is_traced_to_its_slot(project):
+    project.fragment("snippet", "Shared.")
+    project.fragment(
+        "skill", "Do it. %s%", description="A skill.", slots={"s": [{"use": "snippet"}]}
+    )
+    project.profile("p", system={"skills": [{"use": "skill", "as": "index"}]})
+    assert 'fills the slot "s" of skill' in project.cli("explain", "p", "snippet").stdout

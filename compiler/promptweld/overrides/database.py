@@ -160,7 +160,9 @@ def _sqlite_engine(file: Path) -> Engine:
     # With no pool, a file that was removed or replaced is noticed, and a fork inherits no lock.
     return create_engine(
         "sqlite://",
-        creator=lambda: sqlite3.connect(f"{file.as_uri()}?mode=rw", _LOCK_SECONDS, uri=True),
+        creator=lambda: sqlite3.connect(
+            f"{file.as_uri()}?mode=rw", timeout=_LOCK_SECONDS, uri=True
+        ),
         poolclass=NullPool,
         isolation_level="AUTOCOMMIT",
         hide_parameters=True,

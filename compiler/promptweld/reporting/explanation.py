@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from promptweld.assemble.catalog import Catalog
@@ -40,6 +40,7 @@ def explain_profile(assembly: Assembly, name: str, pattern: str | None = None) -
             if reason["selects"] and decision.kind != "index" and _may_be_blank(profile.bundle, id):
                 reason["reason"] += "; left out where it is blank"
             reasons[id].append(reason)
+    hosts = _slot_hosts(profile.bundle)
     compiled = {id: f for p in assembly.profiles.values() for id, f in p.bundle.fragments.items()}
 
     def explained(id: str) -> Json:
@@ -62,7 +63,7 @@ def explain_profile(assembly: Assembly, name: str, pattern: str | None = None) -
             "sections": [{"as": way.kind, "layer": way.section.layer} for way in own],
             "texts": [{k: b.facts[k] for k in ("locale", "variant", "tokens")} for b in bodies],
             "reasons": sorted(
-                [*reasons.get(id, ()), *_slot_reasons(own, catalog)],
+                [*reasons.get(id, ()), *_slot_reasons(id, hosts.get(id, ()), catalog)],
                 key=lambda reason: not reason["selects"],
             ),
         }
@@ -136,8 +137,18 @@ def _selection_words(decision: Decision, tags: list[str], catalog: Catalog) -> s
     return words
 
 
-def _slot_reasons(ways: list[Standing], catalog: Catalog) -> Iterator[Json]:
-    for id, host in dict.fromkeys((w.id, w.section.fragment.id) for w in ways if w.kind == "slot"):
+def _slot_hosts(bundle: Bundle) -> dict[str, dict[str, None]]:
+    """By fragment, those whose slots use it: also hosts that are only loaded from an index."""
+    hosts: dict[str, dict[str, None]] = defaultdict(dict)
+    for host, fragment in bundle.fragments.items():
+        for bodies in fragment.bodies.values():
+            for use in (f.use for fills in bodies[0].slots.values() for f in fills if f.use):
+                hosts[use][host] = None
+    return hosts
+
+
+def _slot_reasons(id: str, hosts: Iterable[str], catalog: Catalog) -> Iterator[Json]:
+    for host in hosts:
         slots: dict[str, Place] = {}  # translations declare the same slots again
         for file in catalog.families[host].files.values():
             for name, fills in file.slots.items():

@@ -113,6 +113,8 @@ def _not_json(error: json.JSONDecodeError, path: str) -> Diagnostic:
         cause, hint = "this is a Markdown code fence", "delete it, and the one that closes it"
     elif after.startswith(("//", "/*", "#")):
         cause, hint = "JSON has no comments", 'delete it, or use the key "$comment"'
+    elif "trailing comma" in error.msg:  # Python 3.13 points at the comma, and older ones past it
+        cause, hint = "nothing follows this comma", "delete it"
     elif before.endswith(",") and after.startswith(("}", "]")):
         cause, hint, offset = "nothing follows this comma", "delete it", len(before) - 1
     elif after.startswith(("'", "“")):
