@@ -32,7 +32,8 @@ class BundleEncoder:
         self._space = space
         self._fragments: dict[Fragment, bytes] = {}
 
-    def encode(self, bundle: Bundle) -> bytes:
+    def encode(self, bundle: Bundle) -> list[bytes]:
+        """The file in pieces, so that bundles share their fragments' bytes in memory."""
         messages = [
             {"role": role, "sections": self._sections(sections)}
             for role, sections in bundle.messages
@@ -43,7 +44,7 @@ class BundleEncoder:
         for fragment in bundle.fragments.values():
             pieces += (self._fragment(fragment), b",\n")
         pieces[-1] = b"\n}}\n"
-        return b"".join(pieces)
+        return pieces
 
     def _sections(self, sections: Sequence[Section]) -> list[dict[str, Any]]:
         positions = {section: position for position, section in enumerate(sections)}

@@ -27,7 +27,7 @@ class ProfileRecord(NamedTuple):
 
 
 def record_profile(
-    profile: CompiledProfile, diagnostics: list[Diagnostic], files: dict[str, bytes]
+    profile: CompiledProfile, diagnostics: list[Diagnostic], files: dict[str, list[bytes]]
 ) -> ProfileRecord:
     """Also adds the profile's bundle and manifest to `files`."""
     bundle, digest = profile.bundle, profile.manifest["digest"]
@@ -38,13 +38,13 @@ def record_profile(
         "bundle": content_path("bundles", stem, digest, "json"),
         "manifest": content_path("manifests", stem, manifest_digest, "json"),
         "digest": digest,
-        "size": len(profile.data),
+        "size": sum(map(len, profile.pieces)),
         "manifest_digest": manifest_digest,
         "manifest_size": len(manifest),
         "overridable": [id for id, fragment in bundle.fragments.items() if fragment.overridable],
     }
-    files[entry["bundle"]] = profile.data
-    files[entry["manifest"]] = manifest
+    files[entry["bundle"]] = profile.pieces
+    files[entry["manifest"]] = [manifest]
     summary = {key: profile.manifest[key] for key in _SUMMARY}
     summary["sections"] = sum(len(sections) for _, sections in bundle.messages)
     variables = list(bundle.header["variables"])

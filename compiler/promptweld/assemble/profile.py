@@ -27,7 +27,7 @@ _MOST_SCHEMA_PROBLEMS = 10
 
 class CompiledProfile(NamedTuple):
     bundle: Bundle
-    data: bytes  # the bundle's file
+    pieces: list[bytes]  # of the bundle's file
     manifest: dict[str, Any]
     worst: Extreme
 
@@ -86,11 +86,11 @@ class ProfileCompiler:
                 message = f"{who} would refuse {path} in strict mode: {why}"
                 hint = "change the schema if you call that provider"
                 self._diagnostics.append(diagnose("strict-schema", message, origin.place(), hint))
-        data = self._encoder.encode(bundle)
+        pieces = self._encoder.encode(bundle)
         manifest = write_manifest(
-            bundle, digest_of(data), profile.description, proof, (least, worst), prefixes
+            bundle, digest_of(*pieces), profile.description, proof, (least, worst), prefixes
         )
-        return CompiledProfile(bundle, data, manifest, worst)
+        return CompiledProfile(bundle, pieces, manifest, worst)
 
     def _check_descriptions(self, selection: Selection) -> Iterator[Diagnostic]:
         for placement in (p for _, placements in selection.messages for p in placements):

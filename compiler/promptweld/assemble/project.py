@@ -12,7 +12,7 @@ from promptweld.assemble.index import ProfileRecord, record_profile, write_index
 from promptweld.assemble.lints import lint
 from promptweld.assemble.profile import CompiledProfile, ProfileCompiler
 from promptweld.assemble.select import Selection, select
-from promptweld.core.bundle import INDEX_FILE
+from promptweld.core.bundle import INDEX_FILE, digest_of
 from promptweld.core.diagnostics import Diagnostic, has_errors, in_order
 from promptweld.sources.project import Sources
 
@@ -25,8 +25,13 @@ class Assembly(NamedTuple):
     selections: dict[str, Selection]
     profiles: dict[str, CompiledProfile]
     records: dict[str, ProfileRecord]
-    files: dict[str, bytes]  # all but the vocabulary; none if there is an error beyond VERDICTS
+    # Each in pieces. All but the vocabulary; none if there is an error beyond VERDICTS.
+    files: dict[str, list[bytes]]
     diagnostics: list[Diagnostic]
+
+    @property
+    def digest(self) -> str | None:
+        return digest_of(*self.files[INDEX_FILE]) if self.files else None
 
 
 def assemble(
@@ -46,7 +51,7 @@ def assemble(
     selections = {name: select(p, catalog, filtering) for name, p in sources.profiles.items()}
     profiles = {}
     records = {}
-    files: dict[str, bytes] = {}
+    files: dict[str, list[bytes]] = {}
     for done, (name, profile) in enumerate(sources.profiles.items(), 1):
         selection = selections[name]
         diagnostics += [*selection.diagnostics, *check_expected_names(profile, catalog)]
@@ -63,6 +68,6 @@ def assemble(
         files = {}
     else:
         diagnostics += lint(catalog, records.values())
-        files[INDEX_FILE] = write_index(catalog, records)
+        files[INDEX_FILE] = [write_index(catalog, records)]
     diagnostics = in_order(found for found in diagnostics if not sources.is_follow_on(found))
     return Assembly(catalog, selections, profiles, records, files, diagnostics)

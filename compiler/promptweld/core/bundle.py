@@ -22,8 +22,11 @@ FORMAT = 1
 INDEX_FILE = "index.json"
 
 
-def digest_of(data: bytes) -> str:
-    return "sha256:" + sha256(data).hexdigest()
+def digest_of(*pieces: bytes) -> str:
+    digest = sha256()
+    for piece in pieces:
+        digest.update(piece)
+    return "sha256:" + digest.hexdigest()
 
 
 def content_path(folder: str, stem: str, digest: str, suffix: str) -> str:

@@ -81,8 +81,9 @@ class ContextSpace:
     def unknowns(self, bits: int) -> list[int]:
         found = []
         while bits:
-            found.append(self.unknown_of(bits & -bits))
-            bits &= ~found[-1]
+            lowest = bits & -bits
+            found.append(self.unknown_of(lowest))
+            bits &= ~(found[-1] | lowest)  # a required axis's `no_value` is not among its bits
         return found
 
     def combinations(self, bits: int) -> int:

@@ -67,7 +67,7 @@ class StretchCounter:
         self._variables = variables
         self._all_defaults = all_defaults
         self._held: dict[str, int] = {}
-        self._without_slots: dict[Body, list[Stretch]] = {}
+        self._known: dict[Body, list[Stretch]] = {}
         self._joints: dict[tuple[str, frozenset[str]], tuple[int, int]] = {}
 
     def joint_range(self, tail: str, gaps: frozenset[str]) -> tuple[int, int]:
@@ -78,11 +78,16 @@ class StretchCounter:
         return found
 
     def stretches(self, body: Body, wording: Wording) -> list[Stretch]:
-        if body.slots:
-            return self._split(body, wording)
-        if body not in self._without_slots:
-            self._without_slots[body] = [Stretch([self._way(ALWAYS, body.parts)], True, [], True)]
-        return self._without_slots[body]
+        if stretches := self._known.get(body):
+            return stretches
+        if not body.slots:
+            stretches = [Stretch([self._way(ALWAYS, body.parts)], True, [], True)]
+        else:
+            stretches = self._split(body, wording)
+            if any(fill.use for fills in body.slots.values() for fill in fills):
+                return stretches  # a shared body differs by locale and by override
+        self._known[body] = stretches
+        return stretches
 
     def _split(self, body: Body, wording: Wording) -> list[Stretch]:
         lines = split_lines(body.parts)

@@ -11,6 +11,7 @@ from promptweld.core.contexts import GIVEN, VARIANT
 from promptweld.core.template import Parts, has_fixed_text, slots_in, variables_in
 
 Choices: TypeAlias = Sequence[tuple[Condition, Body]]
+Fills: TypeAlias = list[tuple[Condition, Parts, Body | None]]
 # The overrides of a fragment in a locale, under conditions that exclude each other.
 Overriding: TypeAlias = Callable[[Fragment, str], Choices]
 
@@ -23,6 +24,7 @@ class Wording:
         self.locale = locale
         self._overriding = overriding
         self._choices: dict[str, Choices] = {}
+        self._fills: dict[tuple[Body, str], Fills] = {}
         self._presence: dict[Section, Condition] = {}
 
     def bodies(self, section: Section) -> Choices:
@@ -46,9 +48,14 @@ class Wording:
         self._choices[fragment.id] = choices
         return choices
 
-    def fills(self, body: Body, slot: str) -> list[tuple[Condition, Parts, Body | None]]:
+    def fills(self, body: Body, slot: str) -> Fills:
         """Each way to fill a slot, with the shared body that it uses. No parts: it vanishes."""
-        ways: list[tuple[Condition, Parts, Body | None]] = []
+        if (body, slot) not in self._fills:
+            self._fills[body, slot] = self._ways_to_fill(body, slot)
+        return self._fills[body, slot]
+
+    def _ways_to_fill(self, body: Body, slot: str) -> Fills:
+        ways: Fills = []
         taken: Condition = NEVER
         for fill in body.slots[slot]:
             reached = all_of(fill.when, negate(taken))

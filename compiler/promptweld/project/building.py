@@ -6,7 +6,6 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from promptweld.core.bundle import INDEX_FILE, digest_of
 from promptweld.core.diagnostics import Diagnostic, has_errors
 
 if TYPE_CHECKING:
@@ -23,8 +22,7 @@ class BuildResult(NamedTuple):
 
 def result_of(assembly: Assembly, strict: bool = False) -> BuildResult:
     profiles = [record.summary for record in assembly.records.values()]
-    digest = digest_of(assembly.files[INDEX_FILE]) if assembly.files else None
-    return _judged(assembly.diagnostics, profiles, digest, strict)
+    return _judged(assembly.diagnostics, profiles, assembly.digest, strict)
 
 
 def check_project(

@@ -118,7 +118,7 @@ def _likely_tokenizer(tree: SourceTree) -> str:
 
 class _Unwritten(Files):
     def __init__(self, name: str, assembly: Assembly) -> None:
-        super().__init__(name, assembly.files)
+        super().__init__(name, {path: b"".join(file) for path, file in assembly.files.items()})
         self._tokenizer = assembly.catalog.settings.tokenizer
 
     def hold(self, path: str, most: int) -> Callable[[], bytes]:

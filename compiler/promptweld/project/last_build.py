@@ -31,15 +31,8 @@ class LastBuild:
         self._answers = {request: self._digest(request) for request in self._stored["answers"]}
         self._changed = [r for r, old in self._stored["answers"].items() if self._answers[r] != old]
         self._edited = {request[1] for request in self._changed}
-        self._outlined = b""
+        self._outline = b""  # a digest of all that selection knows of the fragments
         tree.requests.clear()
-
-    def _outline(self, sources: Sources) -> bytes:
-        """A digest of all that selection knows of the fragments, and of their files' names."""
-        if not self._outlined:
-            facts = [(id, f.source.meta.tags, _paths(f)) for id, f in sources.families.items()]
-            self._outlined = sha256(ascii(facts).encode()).digest()
-        return self._outlined
 
     def _digest(self, request: tuple[Any, ...]) -> bytes:
         answer = self._tree.request(*request)
@@ -61,9 +54,13 @@ class LastBuild:
         """The profiles that no edit reaches. Any edit but of a fragment's file reaches all."""
         from promptweld.assemble.index import ProfileRecord
 
+        # What `replace` needs is worked out here, while the counts are still under way.
+        self._answers = {r: self._answers.get(r) or self._digest(r) for r in self._tree.requests}
+        facts = [(id, f.source.meta.tags, _paths(f)) for id, f in sources.families.items()]
+        self._outline = sha256(ascii(facts).encode()).digest()
         if any(request[::2] != ("read", FRAGMENTS) for request in self._changed):
             return {}
-        if not self._answers or self._stored["outline"] != self._outline(sources):
+        if self._stored.get("outline") != self._outline:
             return {}
         edited = {id for id, f in sources.families.items() if self._edited.intersection(_paths(f))}
         records = {name: ProfileRecord(*r) for name, r in marshal.loads(self._stored["records"])}
@@ -74,15 +71,15 @@ class LastBuild:
         }
 
     def replace(self, assembly: Assembly, findings: Findings) -> None:
+        """Stores a build for whose sources `records` was called."""
         records = [
             (name, (*record[:-1], _freeze(tuple(record.diagnostics))))
             for name, record in assembly.records.items()
         ]
-        requests = list(self._tree.requests)
         stored = {
-            "answers": {r: self._answers.get(r) or self._digest(r) for r in requests},
+            "answers": self._answers,
             "findings": (_freeze(tuple(findings[0])), *findings[1:]),
-            "outline": self._outline(assembly.catalog.sources),
+            "outline": self._outline,
             "records": marshal.dumps(records),  # not decoded unless something changed
         }
         self._cache.write(self._name, stored)

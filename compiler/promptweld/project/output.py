@@ -6,7 +6,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from promptweld.core.bundle import INDEX_FILE, digest_of
@@ -35,8 +35,8 @@ def holds_build(out: str, digest: str) -> bool:
         return False
 
 
-def write_build(out: str, files: Mapping[str, bytes]) -> None:
-    index = json.loads(files[INDEX_FILE])
+def write_build(out: str, files: Mapping[str, Sequence[bytes]]) -> None:
+    index = json.loads(b"".join(files[INDEX_FILE]))
     try:
         os.makedirs(out, exist_ok=True)
         with _locked(out):
@@ -51,10 +51,10 @@ def write_build(out: str, files: Mapping[str, bytes]) -> None:
                 if path == index["vocabulary"]["path"]:
                     write_atomically(os.path.join(out, path), read_vocabulary(index["tokenizer"]))
                 elif path in files:
-                    write_atomically(os.path.join(out, path), files[path])
+                    write_atomically(os.path.join(out, path), *files[path])
                 else:
                     raise MissingFile(path)
-            write_atomically(os.path.join(out, INDEX_FILE), files[INDEX_FILE])
+            write_atomically(os.path.join(out, INDEX_FILE), *files[INDEX_FILE])
             for path in list(_leftovers(out, wanted, previous)):
                 with suppress(OSError):
                     os.unlink(os.path.join(out, path))

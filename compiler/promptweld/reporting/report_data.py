@@ -9,7 +9,7 @@ from typing import Any
 
 from promptweld.assemble.profile import CompiledProfile
 from promptweld.assemble.project import Assembly
-from promptweld.core.bundle import INDEX_FILE, Section, digest_of
+from promptweld.core.bundle import Section
 from promptweld.core.conditions import NEVER, Condition, any_of
 from promptweld.core.describe import condition_words, context_words
 from promptweld.core.placeholders import spell
@@ -35,7 +35,7 @@ def report_data(assembly: Assembly) -> Json:
     writer = _ProfileWriter(assembly)
     profiles = [writer.write(profile) for profile in assembly.profiles.values()]
     return {
-        "digest": digest_of(assembly.files[INDEX_FILE]),
+        "digest": assembly.digest,
         "tokenizer": catalog.settings.tokenizer,
         "locales": catalog.settings.locales,
         "layers": list(dict.fromkeys([*catalog.settings.layers, "examples", "user"])),

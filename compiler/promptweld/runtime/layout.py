@@ -7,6 +7,7 @@ table from those bits to finished text, so even a context never seen before take
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from sys import getsizeof
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from promptweld.core.bundle import Bundle, Section
@@ -27,13 +28,14 @@ Row: TypeAlias = tuple[
 ]
 
 _ROWS_PER_STRIPE = 256
+_FEW_ROWS = 32  # so few that each may have its own copy of its text, ready joined
 _TAG_BITS = 48
 
 
 class Stripe:
     """`after` says what stands last before it: nothing (None), an index line (True) or a body."""
 
-    __slots__ = ("after", "bits", "block", "following", "rows", "sections")
+    __slots__ = ("after", "bits", "block", "following", "is_small", "rows", "sections")
 
     def __init__(
         self,
@@ -41,12 +43,14 @@ class Stripe:
         bits: int,
         after: bool | None,
         following: Mapping[bool | None, Stripe],
+        is_small: bool,
     ) -> None:
         self.sections = sections
         self.block = sections[0].block
         self.bits = bits
         self.after = after
         self.following = following
+        self.is_small = is_small
         self.rows: dict[int, Row] = {}
 
 
@@ -127,8 +131,9 @@ class Layout:
                 runs.append(([section], bits))
         following: dict[bool | None, Stripe] = {}
         for run, bits in reversed(runs):
+            is_small = len(run) > 2 and self._space.combinations(bits) <= _FEW_ROWS
             following = {
-                after: Stripe(run, bits | self._common_bits, after, following)
+                after: Stripe(run, bits | self._common_bits, after, following, is_small)
                 for after in (None, False, True)
             }
         return following.get(None)
@@ -165,6 +170,10 @@ class Layout:
             texts[-1].append(passage.texts[0])
             names += passage.names
             texts += [[text] for text in passage.texts[1:]]
+        size = 400 + self._context_bytes + 16 * len(passages) + 160 * len(names)
+        if stripe.is_small:
+            texts = [["".join(run)] for run in texts]
+            size += sum([getsizeof(text) for (text,) in texts])
         row = (
             tuple(texts[0]),
             tuple(zip(names, map(tuple, texts[1:]), strict=True)),
@@ -172,7 +181,6 @@ class Layout:
             stripe.following.get(after),
             tuple(passages),
         )
-        size = 400 + self._context_bytes + 16 * len(passages) + 160 * len(names)
         return self._memory.keep(stripe.rows, context & stripe.bits, row, size)
 
     def _wording(self, section: Section, context: int, view: TenantView | None) -> Wording:
