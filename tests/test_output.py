@@ -299,3 +299,18 @@ def test_after_any_edits_a_cached_build_is_a_clean_one(steps):
             clean = Project(shutil.copytree(project.root, copy, ignore=lambda *_: ["build"]))
             assert result == build_project(clean.root)
             assert only_check or not result.ok or project.output() == clean.output()
+
+
+def test_a_build_of_many_profiles_is_written_and_mended_whole(project):
+    for number in range(60):
+        project.fragment(f"f{number}", f"Text {number}.")
+        project.profile(f"p{number}", system={"core": [f"f{number}"]})
+    project.build()
+    (project.out / project.index()["profiles"]["p7"]["bundle"]).write_text("{}")
+    project.fragment("f8", "Edited.")
+    prompts = project.load()
+    assert [prompts.render(f"p{n}").system for n in (7, 8, 59)] == [
+        "Text 7.",
+        "Edited.",
+        "Text 59.",
+    ]

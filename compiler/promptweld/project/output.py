@@ -6,14 +6,18 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from typing import TypeVar
 
 from promptweld.core.bundle import INDEX_FILE, digest_of
 from promptweld.core.errors import IntegrityError, SetupError
 from promptweld.project.atomic import TEMPORARY_PREFIX, write_atomically
 from promptweld.project.vocabulary import read_vocabulary
 from promptweld.runtime.release import listed_files, open_release
+
+_WORTH_A_THREAD = 100  # files
+Item = TypeVar("Item")
 
 _FOLDERS = ("bundles", "manifests", "vocabulary")
 _CONTENT_NAME = re.compile(r"[\w-]+\.([0-9a-f]{16})\.(?:json|tiktoken)")
@@ -37,29 +41,43 @@ def holds_build(out: str, digest: str) -> bool:
 
 def write_build(out: str, files: Mapping[str, Sequence[bytes]]) -> None:
     index = json.loads(b"".join(files[INDEX_FILE]))
+    listed = list(listed_files(index))
+
+    def ensure(share: list[tuple[str, str, int]]) -> None:
+        for path, digest, _ in share:
+            if _digest_at(out, path) == digest:
+                continue
+            if path == index["vocabulary"]["path"]:
+                write_atomically(os.path.join(out, path), read_vocabulary(index["tokenizer"]))
+            elif path in files:
+                write_atomically(os.path.join(out, path), *files[path])
+            else:
+                raise MissingFile(path)
+
     try:
         os.makedirs(out, exist_ok=True)
         with _locked(out):
             previous = _previous_files(out)
             for folder in _FOLDERS:
                 os.makedirs(os.path.join(out, folder), exist_ok=True)
-            wanted = set()
-            for path, digest, _ in listed_files(index):
-                wanted.add(path)
-                if _digest_at(out, path) == digest:
-                    continue
-                if path == index["vocabulary"]["path"]:
-                    write_atomically(os.path.join(out, path), read_vocabulary(index["tokenizer"]))
-                elif path in files:
-                    write_atomically(os.path.join(out, path), *files[path])
-                else:
-                    raise MissingFile(path)
+            _in_halves(ensure, listed)
             write_atomically(os.path.join(out, INDEX_FILE), *files[INDEX_FILE])
-            for path in list(_leftovers(out, wanted, previous)):
+            for path in list(_leftovers(out, {path for path, _, _ in listed}, previous)):
                 with suppress(OSError):
                     os.unlink(os.path.join(out, path))
     except OSError as error:
         raise SetupError(f"cannot write the build to {out}: {error.strerror}") from None
+
+
+def _in_halves(work: Callable[[list[Item]], None], items: list[Item]) -> None:
+    """Hashing and writing release the GIL, so a second thread takes half of a long list."""
+    if len(items) < _WORTH_A_THREAD:
+        work(items)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(work, (items[::2], items[1::2])))
 
 
 def _digest_at(out: str, path: str) -> str:
