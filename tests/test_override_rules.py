@@ -229,3 +229,18 @@ def test_a_roomier_profile_is_proved_if_it_holds_more_overrides(project, sqlite_
     publish(store, "b", words(250))
     with pytest.raises(OverrideError, match='profile "roomy"'):
         publish(store, "a", words(200))
+
+
+@pytest.mark.parametrize("reserve", [{"reserve": 5}, {}], ids=["own reserve", "shared reserve"])
+@pytest.mark.parametrize("slot", ["", " %hint%"], ids=["plain", "with a slot"])
+def test_repeating_a_long_default_cannot_pass_the_budget(project, tmp_path, reserve, slot):
+    """The default is longer than its reserve, so each occurrence costs what the default does."""
+    project.settings(variables={"policy": {"default": "word " * 200, **reserve}})
+    slots = {"hint": ["Be brief."]} if slot else {}
+    project.fragment("rules", f"Follow %policy%{slot}", overridable=True, slots=slots)
+    project.profile("p", system={"sops": ["rules"]}, budget={"reserve": 10, "error": 900})
+    project.build()
+    with OverrideStore(f"sqlite:///{tmp_path}/prompts.db", project.out) as store:
+        store.create_version("acme", "rules", "%policy% " * 2, author="ann")
+        with pytest.raises(OverrideError, match="over its error budget"):
+            store.create_version("acme", "rules", "%policy% " * 10, author="ann")

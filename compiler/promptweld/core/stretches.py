@@ -117,14 +117,19 @@ class StretchCounter:
     def _way(self, when: Condition, parts: Parts) -> Way:
         tokens, seams = split_seams(parts)
         texts = list(map(fixed_text, seams))
-        reserved = 0
-        for name in variables_in(parts):
-            reserved += self._held_for(name) + VALUE_ALLOWANCE
+        reserved = self.reserved_for(parts)
         # How a value joins the line before it is paid for by its allowance.
         at_cut = starts_at_cut("x" if isinstance(part, Variable) else part for part in parts)
         anchored = len(seams) > 1 or any(map(str.isalnum, texts[0]))
         tokens += sum(map(self.count, texts)) + reserved
         return Way(when, tokens, reserved, texts[0], texts[-1], at_cut, anchored)
+
+    def reserved_for(self, parts: Parts) -> int:
+        """The tokens that are held for the values in `parts`."""
+        reserved = 0
+        for name in variables_in(parts):
+            reserved += self._held_for(name) + VALUE_ALLOWANCE
+        return reserved
 
     def _held_for(self, name: str) -> int:
         """A variable's reserve, or its default if that is longer: the build knows that text."""

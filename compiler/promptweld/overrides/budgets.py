@@ -18,8 +18,8 @@ from promptweld.core.diagnostics import Diagnostic, Place, Refusal
 from promptweld.core.override_text import Override, override_body
 from promptweld.core.placeholders import Template
 from promptweld.core.proof import MOST, Proof
-from promptweld.core.stretches import VALUE_ALLOWANCE, StretchCounter
-from promptweld.core.template import JOINT_ALLOWANCE, has_fixed_text, variables_in
+from promptweld.core.stretches import StretchCounter
+from promptweld.core.template import JOINT_ALLOWANCE, has_fixed_text
 from promptweld.core.wording import Choices
 from promptweld.overrides.exposure import Exposure
 from promptweld.runtime.release import Release
@@ -48,6 +48,10 @@ class TenantBudgets:
         self._overrides = list(overrides)
         self.keys = tuple(sorted({override.key for override, _ in self._overrides}))
         self._counter = StretchCounter(cache(count), release.index["variables"])
+        # The quick bounds have no shared reserve to draw on, so they count every default.
+        self._generous = StretchCounter(
+            self._counter.count, release.index["variables"], all_defaults=True
+        )
         self._ceilings: dict[str, float] = {}
 
     def may_exceed(self, exposure: Exposure) -> bool:
@@ -77,13 +81,11 @@ class TenantBudgets:
         return Usage(profile, worst.tokens, budget["warn"], budget["error"]), found
 
     def _uncounted_ceiling(self, host: Fragment) -> float:
-        """Needs no tokenizer, since a token is at least one byte. Slots can bring in any amount."""
+        """Counts no override, since a token is at least one byte. Slots can bring in any amount."""
         if any(body.slots for body in _bodies(host)):
             return float("inf")
-        declared = self._release.index["variables"]
         return _JOINTS + max(
-            len(override.body.encode())
-            + sum((declared[v]["reserve"] or 0) + VALUE_ALLOWANCE for v in variables_in(text.parts))
+            len(override.body.encode()) + self._generous.reserved_for(text.parts)
             for override, text in self._overrides
             if override.key == host.id
         )
@@ -92,7 +94,7 @@ class TenantBudgets:
         alone = [[Section(host, ALWAYS, "", 0, is_index=False)]]
         try:
             with refusing_unprovable(Place(host.id)):
-                proof = Proof(self._release.bundle(profile), self._counter, alone, self._choices)
+                proof = Proof(self._release.bundle(profile), self._generous, alone, self._choices)
                 return proof.extreme(MOST).tokens + _JOINTS
         except Refusal:
             return float("inf")
