@@ -130,8 +130,7 @@ class FragmentCompiler:
         return body
 
     def _index_line(self, family: Family, file: FragmentFile) -> Body:
-        description = file.meta.description or family.source.meta.description or ""
-        line = f"- {family.id}: {' '.join(description.split())}"
+        line = f"- {family.id}: {family.index_description(file)}"
         return self._counted(family.id, file, None, line, [line], {})
 
     def _counted(

@@ -22,11 +22,14 @@ def reached_ids(selection: Selection, compiler: FragmentCompiler) -> set[str]:
 
 
 def link(
-    profile: Profile, selection: Selection, catalog: Catalog, compiler: FragmentCompiler
+    profile: Profile,
+    selection: Selection,
+    reached: set[str],
+    catalog: Catalog,
+    compiler: FragmentCompiler,
 ) -> Bundle:
     indexed = {p.id for _, placements in selection.messages for p in placements if p.is_index}
-    ids = sorted(reached_ids(selection, compiler))
-    fragments = {id: compiler.fragment(id, id in indexed) for id in ids}
+    fragments = {id: compiler.fragment(id, id in indexed) for id in sorted(reached)}
     layers = catalog.settings.layers
     ends = [layer in profile.breakpoints for layer in layers]
     blocks = dict(zip(layers, accumulate(ends, initial=0), strict=False))

@@ -82,10 +82,6 @@ def _rows(bundle: Bundle, proof: Proof, role: str, section: Section) -> Iterator
     if section.is_index:
         yield from (row(line, None) for line in fragment.index_lines.values())
         return
-    shared: dict[str, None] = {}
-    for bodies in fragment.bodies.values():
-        yield from (row(body, None) for body in bodies)
-        for fills in bodies[0].slots.values():
-            shared.update({fill.use: None for fill in fills if fill.use})
-    for id in shared:
-        yield from (row(bodies[0], fragment.id) for bodies in bundle.fragments[id].bodies.values())
+    yield from (row(body, None) for body in fragment.all_bodies())
+    for id in fragment.snippets():
+        yield from (row(body, fragment.id) for body in bundle.fragments[id].all_bodies())

@@ -63,7 +63,8 @@ class ProfileCompiler:
                 hint = "list fragments under `system`, or start the file's name with _ for a base"
                 raise Refusal(diagnose("empty-profile", message, profile.origin.place(), hint))
             with refusing_unprovable(profile.origin.place()):
-                return self._prove(profile, link(profile, selection, catalog, self._fragments))
+                bundle = link(profile, selection, reached, catalog, self._fragments)
+                return self._prove(profile, bundle)
         except Refusal as refusal:
             self._diagnostics += refusal.diagnostics
             return None

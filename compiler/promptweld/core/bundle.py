@@ -87,6 +87,17 @@ class Fragment:
     def bodies_for(self, locale: str | None) -> Sequence[Body]:
         return self.bodies.get(locale or "") or next(iter(self.bodies.values()))
 
+    def all_bodies(self) -> list[Body]:
+        return [body for arms in self.bodies.values() for body in arms]
+
+    def may_be_blank(self) -> bool:
+        return not all(body.has_fixed_text for body in self.all_bodies())
+
+    def snippets(self) -> list[str]:
+        """The fragments that its slots use, in any locale, each once."""
+        slots = [slot for arms in self.bodies.values() for slot in arms[0].slots.values()]
+        return list(dict.fromkeys([fill.use for slot in slots for fill in slot if fill.use]))
+
     def index_line_for(self, locale: str) -> Body:
         return self.index_lines.get(locale) or next(iter(self.index_lines.values()))
 

@@ -99,14 +99,14 @@ class Proof:
         self.wordings = [Wording(bundle, locale, overriding) for locale in locales]
         self._sums = [_Sum(wording, messages, counter) for wording in self.wordings]
         self.used = 0  # the bits that make a difference
-        self.variables: set[str] = set()
+        names: set[str] = set()
         for wording in self.wordings:
             for section in (section for sections in messages for section in sections):
                 bits, variables = wording.depends_on(section)
                 self.used |= bits | bits_of(section.when)
-                self.variables.update(variables)
+                names.update(variables)
         declared = bundle.header["variables"]
-        sharing = [name for name in self.variables if whole and declared[name]["reserve"] is None]
+        sharing = [name for name in names if whole and declared[name]["reserve"] is None]
         self._shared_reserve: int = bundle.header["budget"]["reserve"] if sharing else 0
         sizes = {name: byte_length(default_text(declared[name])) for name in sharing}
         # Where the defaults alone may need more than the reserve that they share.

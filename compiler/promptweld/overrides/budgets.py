@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from promptweld.core.budget import check_budget, refusing_unprovable
-from promptweld.core.bundle import Body, Fragment, Section
+from promptweld.core.bundle import Fragment, Section
 from promptweld.core.conditions import ALWAYS, NEVER, Condition, all_of, any_of, negate
 from promptweld.core.cuts import Count
 from promptweld.core.diagnostics import Diagnostic, Place, Refusal
@@ -19,7 +19,7 @@ from promptweld.core.override_text import Override, override_body
 from promptweld.core.placeholders import Template
 from promptweld.core.proof import MOST, Proof
 from promptweld.core.stretches import StretchCounter
-from promptweld.core.template import JOINT_ALLOWANCE, has_fixed_text
+from promptweld.core.template import JOINT_ALLOWANCE
 from promptweld.core.wording import Choices
 from promptweld.overrides.exposure import Exposure
 from promptweld.runtime.release import Release
@@ -58,7 +58,7 @@ class TenantBudgets:
         """A quick bound: each overridden section at its largest, on top of all the defaults."""
         hosts = exposure.hosts_of(self.keys)
         # Where a default is blank, an override can bring in headings.
-        if not all(has_fixed_text(body.parts) for host in hosts for body in _bodies(host)):
+        if any(host.may_be_blank() for host in hosts):
             return True
         if sum(map(self._uncounted_ceiling, hosts)) <= exposure.headroom:
             return False
@@ -82,7 +82,7 @@ class TenantBudgets:
 
     def _uncounted_ceiling(self, host: Fragment) -> float:
         """Counts no override, since a token is at least one byte. Slots can bring in any amount."""
-        if any(body.slots for body in _bodies(host)):
+        if any(body.slots for body in host.all_bodies()):
             return float("inf")
         return _JOINTS + max(
             len(override.body.encode()) + self._generous.reserved_for(text.parts)
@@ -109,7 +109,3 @@ class TenantBudgets:
                 choices.append((all_of(switch, negate(taken)), body))
                 taken = any_of(taken, switch)
         return choices
-
-
-def _bodies(fragment: Fragment) -> list[Body]:
-    return [body for arms in fragment.bodies.values() for body in arms]

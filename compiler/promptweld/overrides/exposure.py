@@ -31,10 +31,7 @@ def exposure_of(release: Release, profile: str) -> Exposure:
         key: [] for key in release.index["profiles"][profile]["overridable"]
     }
     for section in (s for _, sections in bundle.messages for s in sections if not s.is_index):
-        slots = (
-            slot for arms in section.fragment.bodies.values() for slot in arms[0].slots.values()
-        )
-        for key in {section.fragment.id, *(fill.use for slot in slots for fill in slot)}:
+        for key in (section.fragment.id, *section.fragment.snippets()):
             if key in hosts:
                 hosts[key].append(section.fragment)
     budget = bundle.header["budget"]

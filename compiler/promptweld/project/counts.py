@@ -19,12 +19,12 @@ _MOST_ROUND_TRIPS = 1_000  # by then, loading the vocabulary here is the cheaper
 class Counts(dict[str, int]):
     """Looking a text up counts it."""
 
-    def __init__(self, name: str, cache: ProjectCache | None, worker: CountWorker | None) -> None:
+    def __init__(self, name: str, cache: ProjectCache, worker: CountWorker | None) -> None:
         super().__init__({"": 0})
         self._name = name
         self._cache = cache
         self._worker = worker if worker and worker.tokenizer == name else None
-        self._remembered: dict[str | bytes, int] = (cache and cache.read(name)) or {}
+        self._remembered: dict[str | bytes, int] = cache.read(name) or {}
         self._keys: dict[str, str | bytes] = {}
         self._batch: list[str] = []
         self._batch_characters = 0
@@ -73,6 +73,6 @@ class Counts(dict[str, int]):
     def save(self) -> None:
         """Adds the new counts to the cache. Past a bound, the oldest go."""
         counted = {key: self[text] for text, key in self._keys.items() if text in self}
-        if self._cache and not counted.keys() <= self._remembered.keys():
+        if not counted.keys() <= self._remembered.keys():
             older = [(k, n) for k, n in self._remembered.items() if k not in counted]
             self._cache.write(self._name, dict(older[-_MOST_OLDER:]) | counted)

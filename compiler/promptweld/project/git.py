@@ -12,7 +12,7 @@ from typing import NamedTuple
 from promptweld.core import limits
 from promptweld.core.errors import SetupError
 from promptweld.project.compiling import SOURCE_NAMES
-from promptweld.sources.tree import FRAGMENTS, PROFILES, SUFFIXES, SourceTree
+from promptweld.sources.tree import FRAGMENTS, PROFILES, SUFFIXES, SourceTree, native_path
 
 _LINK, _SUBMODULE = "120000", "160000"
 _SOURCE_SUFFIXES = (*SUFFIXES[FRAGMENTS], *SUFFIXES[PROFILES])
@@ -125,9 +125,9 @@ class CommitTree(SourceTree):
         self.has_profiles = os.path.lexists(self.folder + PROFILES)
 
     def read_bytes(self, path: str, inside: str = "") -> bytes:
-        wanted = os.path.join(self.folder, _native(path))
+        wanted = os.path.join(self.folder, native_path(path))
         # If git has nothing at the path, its top folder may be a link or a submodule.
-        for step in (wanted, self.folder + _native(path.partition("/")[0]), wanted):
+        for step in (wanted, self.folder + native_path(path.partition("/")[0]), wanted):
             if "\0" not in path and not os.path.exists(wanted):
                 self._copy([os.path.relpath(os.path.realpath(step), self._scratch)])
         return super().read_bytes(path, inside)
@@ -187,11 +187,6 @@ class CommitTree(SourceTree):
         except (OSError, ValueError) as error:
             raise SetupError(f"cannot copy {entry.path} from the base: {error}") from None
         return True
-
-
-def _native(path: str) -> str:
-    """A source's path, which is UTF-8 in any system locale, as the system spells it."""
-    return os.fsdecode(path.encode("utf-8", "surrogateescape"))
 
 
 def _entries(repository: str, commit: str, module: str, paths: list[str]) -> list[_Entry]:

@@ -17,6 +17,7 @@ from promptweld.project.format_schemas import format_schema
 from promptweld.runtime.archive import Archive
 from promptweld.runtime.release import (
     Files,
+    fits_pin,
     listed_files,
     open_files,
     open_release,
@@ -47,7 +48,7 @@ def verify_release(path: str | os.PathLike[str], digest: str | None = None) -> V
     files = open_files(path)
     data = read_index(files)
     index, found = parse_index(data, files.name), digest_of(data)
-    if digest is not None and digest.strip().lower() not in (found, found[7:]):
+    if not fits_pin(found, digest):
         problem = Problem("digest", INDEX_FILE, f"this is the build {found}, not {digest}")
         return Verification(found, [], 0, [problem])
     schemas = _Schemas()

@@ -34,7 +34,6 @@ def source_editions(sources: Sources) -> Editions:
     for family in sources.families.values():
         for locale, file in family.files.items():
             digests = [(arm, digest_of(arm.body.text.encode())) for arm in file.arms]
-            description = file.meta.description or family.source.meta.description or ""
             editions[family.id, locale] = Edition(
                 file.meta.version,
                 next((digest for arm, digest in digests if arm.own), None),
@@ -43,7 +42,7 @@ def source_editions(sources: Sources) -> Editions:
                     name: [_fill(f.entry.use, f.text.template.parts if f.text else ()) for f in fs]
                     for name, fs in file.slots.items()
                 },
-                " ".join(description.split()),
+                family.index_description(file),
             )
     return editions
 

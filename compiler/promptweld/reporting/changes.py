@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from promptweld.core.bundle import Bundle, Section
+from promptweld.core.bundle import Bundle
 from promptweld.core.wording import Wording
 from promptweld.reporting.fragment_changes import INDEX_LINE, Snapshot, fragment_change, snapshot
 from promptweld.reporting.prefixes import PrefixReader, cache_change, comparable
@@ -157,14 +157,9 @@ def _places(bundle: Bundle) -> dict[_Key, Json]:
             id = section.fragment.id
             place = {"layer": section.layer, "when": bundle.space.encode(wording.selected(section))}
             places[_Key(message, id, "index" if section.is_index else "body", None)] = place
-            for snippet in () if section.is_index else _snippets(section):
+            for snippet in () if section.is_index else section.fragment.snippets():
                 places[_Key(message, snippet, "slot", id)] = place
     return places
-
-
-def _snippets(section: Section) -> list[str]:
-    slots = (bodies[0].slots.values() for bodies in section.fragment.bodies.values())
-    return [fill.use for fills in slots for slot in fills for fill in slot if fill.use]
 
 
 def _section_changes(

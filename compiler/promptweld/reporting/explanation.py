@@ -14,7 +14,6 @@ from promptweld.core.conditions import ALWAYS, NEVER, any_of
 from promptweld.core.describe import condition_words
 from promptweld.core.diagnostics import Place
 from promptweld.core.suggest import listing
-from promptweld.core.template import has_fixed_text
 from promptweld.reporting.standing import Standing, longest, standings, status_of
 from promptweld.reporting.summary import budget_status
 from promptweld.runtime.release import unknown_name
@@ -47,9 +46,7 @@ def explain_profile(assembly: Assembly, name: str, pattern: str | None = None) -
         own = ways.get(id, [])
         when = any_of(*(way.when for way in own))
         status = status_of(when, space)
-        bodies = (
-            [b for arms in compiled[id].bodies.values() for b in arms] if id in compiled else []
-        )
+        bodies = compiled[id].all_bodies() if id in compiled else []
         in_worst = [profile.worst.costs.get(way.section, 0) for way in own if way.kind != "slot"]
         return {
             "id": id,
@@ -79,8 +76,7 @@ def explain_profile(assembly: Assembly, name: str, pattern: str | None = None) -
 
 
 def _may_be_blank(bundle: Bundle, id: str) -> bool:
-    arms = bundle.fragments[id].bodies.values() if id in bundle.fragments else ()
-    return not all(has_fixed_text(body.parts) for bodies in arms for body in bodies)
+    return id in bundle.fragments and bundle.fragments[id].may_be_blank()
 
 
 def _reason(place: Place, selects: bool, text: str) -> Json:
@@ -137,13 +133,12 @@ def _selection_words(decision: Decision, tags: list[str], catalog: Catalog) -> s
     return words
 
 
-def _slot_hosts(bundle: Bundle) -> dict[str, dict[str, None]]:
+def _slot_hosts(bundle: Bundle) -> dict[str, list[str]]:
     """By fragment, those whose slots use it: also hosts that are only loaded from an index."""
-    hosts: dict[str, dict[str, None]] = defaultdict(dict)
+    hosts: dict[str, list[str]] = defaultdict(list)
     for host, fragment in bundle.fragments.items():
-        for bodies in fragment.bodies.values():
-            for use in (f.use for fills in bodies[0].slots.values() for f in fills if f.use):
-                hosts[use][host] = None
+        for snippet in fragment.snippets():
+            hosts[snippet].append(host)
     return hosts
 
 

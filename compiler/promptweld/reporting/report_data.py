@@ -78,7 +78,7 @@ class _ProfileWriter:
 
     def tokens(self, id: str) -> int | None:
         fragment = self._compiled.get(id)
-        return None if fragment is None else max(map(longest, fragment.bodies.values()))
+        return None if fragment is None else longest(fragment.all_bodies())
 
     def write(self, profile: CompiledProfile) -> Json:
         manifest = profile.manifest

@@ -38,7 +38,7 @@ def standings(bundle: Bundle) -> Iterator[Standing]:
                     ways = shared.setdefault(body.fragment, [NEVER] * len(wordings))
                     ways[position] = any_of(ways[position], all_of(presence[position], when))
         for snippet, ways in shared.items():
-            texts = [bodies[0] for bodies in bundle.fragments[snippet].bodies.values()]
+            texts = bundle.fragments[snippet].all_bodies()
             yield Standing(snippet, "slot", section, _in_locales(bundle, ways), longest(texts))
 
 

@@ -64,6 +64,11 @@ class _OpenFile:
             close(self._descriptor)
 
 
+def fits_pin(digest: str, pin: str | None) -> bool:
+    """A pin may be pasted with spaces, in capitals, or without its "sha256:"."""
+    return pin is None or pin.strip().lower() in (digest, digest.removeprefix("sha256:"))
+
+
 def parse_index(data: bytes, name: str) -> dict[str, Any]:
     try:
         index: dict[str, Any] = json.loads(data)
@@ -98,7 +103,7 @@ class Release:
         self.name = files.name
         self.digest = digest_of(data)
         self.index_bytes = data
-        if digest is not None and digest.strip().lower() not in (self.digest, self.digest[7:]):
+        if not fits_pin(self.digest, digest):
             raise IntegrityError(f"{self.name} is the build {self.digest}, not {digest}")
         self.index = parse_index(data, self.name)
         self._bundles: dict[str, Bundle] = {}
@@ -227,5 +232,5 @@ def open_release(
             # A rebuild may have swapped the index and removed the old files under us.
             previous, index = index, read_index(files)
             if index == previous:
-                break
+                raise
     return Release(files, index, digest, profiles)

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from promptweld.core.errors import SetupError
 
-if not all(map(find_spec, ("fastapi", "uvicorn", "sqlalchemy", "alembic"))):
+if not all(map(find_spec, ("fastapi", "uvicorn"))):
     raise SetupError("the server needs an extra: pip install 'promptweld[server]'")
 
 from promptweld.server.access import Identity

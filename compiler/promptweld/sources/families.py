@@ -31,6 +31,10 @@ class Family:
     def source(self) -> FragmentFile:
         return next(iter(self.files.values()))
 
+    def index_description(self, file: FragmentFile) -> str:
+        """On one line. A translation with none has its source's."""
+        return " ".join((file.meta.description or self.source.meta.description or "").split())
+
     @property
     def weights(self) -> dict[str, int]:
         arms = self.source.meta.variants

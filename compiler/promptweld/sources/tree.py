@@ -20,6 +20,11 @@ SUFFIXES = {FRAGMENTS: (".md", ".mdc"), PROFILES: (".yaml", ".yml")}
 _WEIGH_ALL_AFTER = 8 * 2**20
 
 
+def native_path(path: str) -> str:
+    """A source's path, which is UTF-8 in any system locale, as the system spells it."""
+    return os.fsdecode(path.encode("utf-8", "surrogateescape"))
+
+
 class SourceTree:
     """Paths are relative to the project, with forward slashes, and UTF-8 in any system locale."""
 

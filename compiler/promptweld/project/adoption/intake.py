@@ -12,7 +12,7 @@ from promptweld.core.text_checks import check_text
 from promptweld.project.adoption.file import AdoptedFile, Note
 from promptweld.project.adoption.keys import is_ours
 from promptweld.sources.settings import Settings
-from promptweld.sources.tree import FRAGMENTS, SUFFIXES, SourceTree
+from promptweld.sources.tree import FRAGMENTS, SUFFIXES, SourceTree, native_path
 
 _OTHER_PROMPT_SUFFIXES = (
     *(".txt", ".markdown", ".mdx", ".prompt", ".prompty"),
@@ -21,7 +21,7 @@ _OTHER_PROMPT_SUFFIXES = (
 
 
 def system_path(root: str | os.PathLike[str], path: str) -> str:
-    return os.path.join(root, os.fsdecode(path.encode("utf-8", "surrogateescape")))
+    return os.path.join(root, native_path(path))
 
 
 def read_files(
