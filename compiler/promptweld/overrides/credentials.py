@@ -39,6 +39,11 @@ class Credential(NamedTuple):
 _ALL = select(*(credentials.c[field] for field in Credential._fields))
 _HAS_DIGEST = credentials.c.token_digest.in_(bindparam("digests", expanding=True))
 _BY_DIGEST = _ALL.add_columns(credentials.c.token_digest).where(_HAS_DIGEST)
+_VALID_DIGESTS = select(func.aggregate_strings(credentials.c.token_digest, " ")).where(
+    _HAS_DIGEST,
+    credentials.c.revoked_at.is_(None),
+    or_(credentials.c.expires_at.is_(None), credentials.c.expires_at > bindparam("now")),
+)
 _MOST_PARAMETERS = 10_000  # of one statement
 
 
@@ -100,15 +105,10 @@ def find_credentials(connection: Connection, digests: Collection[str]) -> dict[s
 
 def valid_among(connection: Connection, digests: Collection[str]) -> set[str]:
     """They come as one row, since each row costs a busy process a wait for its turn."""
-    columns = credentials.c
-    query = select(func.aggregate_strings(columns.token_digest, " ")).where(
-        _HAS_DIGEST,
-        columns.revoked_at.is_(None),
-        or_(columns.expires_at.is_(None), columns.expires_at > datetime.now(UTC)),
-    )
     listed, valid = list(digests), set[str]()
     for start in range(0, len(listed), _MOST_PARAMETERS):
-        found = connection.scalar(query, {"digests": listed[start : start + _MOST_PARAMETERS]})
+        some = listed[start : start + _MOST_PARAMETERS]
+        found = connection.scalar(_VALID_DIGESTS, {"digests": some, "now": datetime.now(UTC)})
         valid.update((found or "").split())
     return valid
 
