@@ -190,7 +190,7 @@ def test_no_render_passes_the_proof_and_the_quick_bound_is_never_below_it(tangle
     assert max(counts) <= proven
 
     budgets = TenantBudgets(
-        rules.release, rules.space, [(o, rules._parse(o)[0]) for o in overrides], rules._count
+        rules.release, rules.space, [(o, rules._parse(o)[0]) for o in overrides], rules._costs
     )
     headroom = headroom_of(rules.release, "p")
     assert not budgets.may_exceed(headroom)
@@ -214,7 +214,7 @@ def slotless(tmp_path_factory):
 def test_the_bound_by_bytes_is_never_below_the_proof(slotless, body):
     found = slotless.assess("a", body, None, (), metered=True)
     release, template = slotless.release, slotless._parse(found.override)[0]
-    budgets = TenantBudgets(release, slotless.space, [(found.override, template)], slotless._count)
+    budgets = TenantBudgets(release, slotless.space, [(found.override, template)], slotless._costs)
     one_short = found.usage[0].tokens - 1 - release.manifest("p")["tokens"]["max"]
     assert budgets.may_exceed(headroom_of(release, "p")._replace(tokens=one_short))
 

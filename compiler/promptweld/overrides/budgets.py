@@ -6,7 +6,7 @@ largest of its default and its overrides, and whatever is deactivated later, the
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -24,8 +24,9 @@ from promptweld.lower.override_text import lower_override, override_body, writte
 from promptweld.lower.slots import lowered_size
 from promptweld.overrides.headroom import Headroom, uncounted_bytes
 from promptweld.prove.budget import check_budget, costliest_for_model, refusing_unprovable
-from promptweld.prove.costs import Costs
+from promptweld.prove.costs import Costs, SectionCost
 from promptweld.prove.proof import MOST, Proof
+from promptweld.prove.reach import Reach
 from promptweld.prove.reserves import VALUE_ALLOWANCE
 from promptweld.prove.solver import witness
 from promptweld.runtime.release import Release
@@ -34,7 +35,7 @@ from promptweld.text.parts import Constant, variables_in
 from promptweld.text.placeholders import Template
 
 if TYPE_CHECKING:
-    from promptweld.format.plan import Branch, Fragment, Plan, Section, When
+    from promptweld.format.plan import Branch, Fragment, Plan, Section, VariableDeclaration, When
 
 _SWITCHES = ":override"
 
@@ -50,23 +51,43 @@ class Usage:
     scale: float = 1  # how many of these tokens one of the build's is, in that prompt's locale
 
 
+class _TenantCosts(Costs):
+    """Leaves to `shared` the sections that cost the same for all. That halves a preview's time."""
+
+    def __init__(
+        self, count: Count, variables: Mapping[str, VariableDeclaration], shared: Costs
+    ) -> None:
+        super().__init__(count, variables)
+        self._shared = shared
+
+    def of(self, section: Section, reach: Reach, sign: int) -> SectionCost:
+        # The cost of a dynamic one is in the bits of one proof, and of no use to the next.
+        is_own = reach.plan["fragments"][section["id"]].keys() & {"editable", "dynamic"}
+        return super().of(section, reach, sign) if is_own else self._shared.of(section, reach, sign)
+
+
 class TenantBudgets:
-    """The budgets under one set of overrides, all of which fit the build."""
+    """The budgets under one set of overrides, all of which fit the build.
+
+    `shared` is kept from one tenant to the next, and never sees an override.
+    """
 
     def __init__(
         self,
         release: Release,
         space: ContextSpace,
         overrides: Iterable[tuple[Override, Template]],
-        count: Count,
+        shared: Costs,
     ) -> None:
         self._release = release
         self._build_space = space
         self._overrides = list(overrides)
         self.keys = tuple(sorted({override.key for override, _ in self._overrides}))
-        self._count = cache(count)
+        self._count = cache(shared.count)
+        variables = release.index["variables"]
+        self._exact = _TenantCosts(self._count, variables, shared)
         # The quick bounds have no shared reserve to draw on, so they count every default.
-        self._generous = Costs(self._count, release.index["variables"], all_defaults=True)
+        self._generous = Costs(self._count, variables, all_defaults=True)
         self._ceilings: dict[str, float] = {}
 
     def may_exceed(self, headroom: Headroom) -> bool:
@@ -89,7 +110,7 @@ class TenantBudgets:
     def prove(self, profile: str, key: str) -> tuple[Usage | None, list[Diagnostic]]:
         try:
             with refusing_unprovable(Place(key)):
-                proof = self._proof(profile, Costs(self._count, self._release.index["variables"]))
+                proof = self._proof(profile, self._exact)
                 worst = costliest_for_model(proof, proof.extreme(MOST))
         except Refusal as refusal:
             return None, list(refusal.diagnostics)

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
@@ -90,11 +91,16 @@ def has_event(*actions: Action) -> ColumnElement[bool]:
 
 
 def select_versions(*conditions: ColumnElement[bool], active_only: bool = False) -> Select[Any]:
+    return _all_versions(active_only).where(*conditions)
+
+
+@cache  # SQLAlchemy takes longer to make this statement than SQLite takes to run it
+def _all_versions(active_only: bool) -> Select[Any]:
     is_active = active.c.version_id.is_not(None).label("active")
     joined = versions.join(active, active.c.version_id == versions.c.id, isouter=not active_only)
     order = (versions.c.tenant, versions.c.key, versions.c.number.desc())
     columns = (versions, is_active, has_event("decline").label("declined"))
-    return select(*columns).select_from(joined).where(*conditions).order_by(*order)
+    return select(*columns).select_from(joined).order_by(*order)
 
 
 def read_versions(connection: Connection, query: Select[Any]) -> list[Version]:

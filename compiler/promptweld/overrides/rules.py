@@ -25,6 +25,7 @@ from promptweld.lower.override_text import counted_text, default_body, settings_
 from promptweld.overrides.budgets import TenantBudgets, Usage
 from promptweld.overrides.headroom import Headrooms
 from promptweld.overrides.records import EVERY_LOCALE, Version, replacing
+from promptweld.prove.costs import Costs
 from promptweld.runtime.counting import meter_of
 from promptweld.runtime.release import Release
 from promptweld.text.checks import check_text, normalise_body, with_lf
@@ -81,6 +82,7 @@ class Rules:
         self.release = release
         self.locales: list[str] = release.index["locales"]
         self._count = meter_of(release).count
+        self._costs = Costs(self._count, release.index["variables"])
         self._profiles: dict[str, list[str]] = defaultdict(list)
         for profile, entry in release.index["profiles"].items():
             for key in entry["overridable"]:
@@ -256,7 +258,7 @@ class Rules:
         fitting = [
             (o, template) for o, template, found in parsed if template and not has_errors(found)
         ]
-        return TenantBudgets(self.release, self.space, fitting, self._count)
+        return TenantBudgets(self.release, self.space, fitting, self._costs)
 
     def _prove(
         self, chosen: Mapping[Override, _Parsed], others: Iterable[Override], metered: int

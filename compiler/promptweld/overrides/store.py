@@ -12,7 +12,7 @@ from hashlib import sha256
 from typing import Final, Self
 from uuid import uuid4
 
-from sqlalchemy import Connection, func, or_, select, tuple_
+from sqlalchemy import Connection, bindparam, func, or_, select, tuple_
 
 from promptweld.errors import OverrideError
 from promptweld.format.contexts import match_locale
@@ -27,6 +27,7 @@ from promptweld.runtime.release import open_release
 _versions = tables.versions.c
 _audit = tables.audit.c
 _IS_PENDING = ~records.has_event("activate", "decline")
+_PENDING_IDS = select(_versions.id).where(_versions.id.in_(bindparam("ids")), _IS_PENDING)
 
 
 class Unchecked(Enum):
@@ -288,8 +289,7 @@ def _active_versions(connection: Connection, tenant: str, key: str) -> list[Vers
 
 
 def _pending_among(connection: Connection, ids: set[str]) -> set[str]:
-    query = select(_versions.id).where(_versions.id.in_(ids), _IS_PENDING)
-    return set(connection.scalars(query)) if ids else set()
+    return set(connection.scalars(_PENDING_IDS, {"ids": list(ids)})) if ids else set()
 
 
 def _check_replaces(key: str, replaced: list[Version], replaces: str | Unchecked | None) -> None:
