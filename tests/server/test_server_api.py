@@ -12,7 +12,7 @@ from override_support import VALUES, WELCOME, eventually, publish, words, write_
 from promptweld.overrides import OverrideStore
 from promptweld.overrides.credentials import create_credential, revoke_credential
 from promptweld.server import Identity, create_app
-from promptweld.server.differences import differences
+from promptweld.text.differences import differences
 
 pytest_plugins = ["override_fixtures"]
 

@@ -11,7 +11,7 @@ from promptweld.overrides import Version
 from promptweld.overrides.budgets import Usage
 from promptweld.overrides.credentials import Role
 from promptweld.overrides.records import NAME_CHARACTERS, NOTE_CHARACTERS
-from promptweld.server.differences import Segment
+from promptweld.text.differences import Segment
 
 Item = TypeVar("Item")
 

@@ -12,11 +12,11 @@ from promptweld.overrides.store import Unchecked
 from promptweld.overrides.watcher import Watcher
 from promptweld.server import models
 from promptweld.server.access import Caller
-from promptweld.server.differences import differences
 from promptweld.server.expected_caller import caller_id, router_for_people
 from promptweld.server.models import Page, SavedVersion
 from promptweld.server.problems import diagnostic_json, json_response
 from promptweld.server.status import prompt_statuses, with_status
+from promptweld.text.differences import differences
 from promptweld.text.parts import Counted, Slot
 
 Limit = Annotated[int, Query(ge=1, le=200)]

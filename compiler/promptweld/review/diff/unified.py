@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from difflib import SequenceMatcher, unified_diff
 from itertools import groupby, islice
 
-from promptweld.text.words import WORD, shared_start
+from promptweld.text.differences import WORD, word_differences
 
 _CONTEXT_LINES = 2
 _WINDOW_LINES = 3_000
@@ -15,7 +15,6 @@ _HUNK_HEADER = re.compile(r"@@ -(\d+)(\S*) \+(\d+)(\S*) @@")
 
 _LONG_LINE = 120  # characters
 _CONTEXT_CHARACTERS = 40
-_MOST_WORDS = 2_000  # that difflib is given
 _MOST_CANDIDATES = 20  # for a removed line's counterpart
 
 
@@ -63,30 +62,18 @@ def _are_alike(old: str, new: str) -> bool:
 
 def marked(old: str, new: str) -> tuple[str, str]:
     """Both texts, with [-removed-] and {+added+} words and a little of what is around them."""
-    was, now = WORD.findall(old), WORD.findall(new)
     before, after = "", ""
-    runs = list(_runs(was, now))
-    for at, (removed, added) in enumerate(runs):
-        if removed == added:
-            kept = _context(removed, follows_change=at > 0, precedes_change=at < len(runs) - 1)
-            before, after = before + kept, after + kept
+    segments = word_differences(old, new)
+    for at, segment in enumerate(segments):
+        if segment.kind == "removed":
+            before += f"[-{segment.text}-]"
+        elif segment.kind == "added":
+            after += f"{{+{segment.text}+}}"
         else:
-            before += f"[-{removed}-]" if removed else ""
-            after += f"{{+{added}+}}" if added else ""
+            is_last = at == len(segments) - 1
+            kept = _context(segment.text, follows_change=at > 0, precedes_change=not is_last)
+            before, after = before + kept, after + kept
     return before, after
-
-
-def _runs(was: Sequence[str], now: Sequence[str]) -> Iterator[tuple[str, str]]:
-    start = shared_start(was, now)
-    end = shared_start(was[start:][::-1], now[start:][::-1])
-    old, new = was[start : len(was) - end], now[start : len(now) - end]
-    spans = [(0, len(old), 0, len(new))]
-    if max(len(old), len(new)) <= _MOST_WORDS:
-        spans = [code[1:] for code in SequenceMatcher(None, old, new, autojunk=False).get_opcodes()]
-    runs = [(was[:start], now[:start]), *((old[a:b], new[c:d]) for a, b, c, d in spans)]
-    for removed, added in (*runs, (was[len(was) - end :], now[len(now) - end :])):
-        if removed or added:
-            yield "".join(removed), "".join(added)
 
 
 def _context(text: str, follows_change: bool, precedes_change: bool) -> str:
