@@ -8,6 +8,7 @@ import pytest
 
 from counting_server import NO_COUNT, SILENCE, TOOL_PROMPT_TOKENS, counting_server, tokens_of
 from promptweld.assemble.fingerprint import share_changed
+from promptweld.driver.on_demand import Revisions
 from promptweld.driver.watch import is_source
 from promptweld.review.baseline import GitBaseline
 from repository import git
@@ -210,7 +211,8 @@ def test_a_git_base_has_its_own_lock(agent, server):
     for command in (["init", "-q"], ["add", "-A"], ["commit", "-q", "-m", "Measure"]):
         git(agent.root, *command)
     (agent.root / "promptweld.lock").unlink()
-    assert GitBaseline(str(agent.root), "HEAD").release(True).digest == measured
+    base = GitBaseline(str(agent.root), "HEAD").release(Revisions(agent.root, True))
+    assert base.digest == measured
 
 
 def prose(words, seed):

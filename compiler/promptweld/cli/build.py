@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from promptweld.cli.common import (
-    compile_here,
     echo_diagnostics,
     echo_json,
     failure_json,
@@ -156,22 +155,24 @@ def check(
 
 
 def _check_against(base: str, strict: bool, no_breaking: bool, tag_filter: bool) -> BuildResult:
+    from promptweld.cli.recalling import assemble_here
     from promptweld.diagnostics import has_errors, in_order
     from promptweld.driver.build import result_of
-    from promptweld.driver.compile import release_of
+    from promptweld.driver.on_demand import Assembled, Revisions
     from promptweld.review.baseline import BrokenBase, find_baseline
     from promptweld.review.breaking import check_breaking
     from promptweld.review.gate import check_versions
 
     baseline = find_baseline(".", base)
-    assembly = compile_here(tag_filter)
+    revisions = Revisions(".", tag_filter)
+    assembly = assemble_here(revisions)
     breaking = []
     try:
-        if assembly.files and (before := baseline.release(tag_filter)):
-            breaking = list(check_breaking(assembly, before, release_of(assembly), baseline.name))
+        if assembly.files and (before := baseline.release(revisions)):
+            breaking = list(check_breaking(before, Assembled(assembly), baseline.name))
     except BrokenBase:  # no call works against it, and the change that mends it must pass
         baseline.note = f"{baseline.name} does not compile, so no breaking change was looked for"
-    unraised = list(check_versions(assembly, baseline.library(), baseline.name))
+    unraised = list(check_versions(assembly, baseline.fragments(), baseline.name))
     if baseline.note:
         click.echo(f"note: {baseline.note}", err=True)
     if no_breaking:

@@ -6,7 +6,8 @@ import os
 
 import click
 
-from promptweld.cli.common import compile_sources, echo_json, format_option, tag_filter_option
+from promptweld.cli.common import echo_json, format_option, tag_filter_option
+from promptweld.cli.recalling import current_build
 
 
 @click.command()
@@ -18,16 +19,17 @@ def diff(base: str, tag_filter: bool, output_format: str) -> None:
 
     As in git, `main...` is the commit at which this branch left main.
     """
-    from promptweld.driver.compile import release_of
+    from promptweld.driver.on_demand import Revisions
     from promptweld.review.baseline import find_baseline
-    from promptweld.review.diff.changes import compare
+    from promptweld.review.diff.changes import as_json, compare
     from promptweld.review.diff.changes_text import changes_markdown, changes_text
 
     baseline = find_baseline(".", base)
-    current = release_of(compile_sources(output_format, tag_filter))
-    comparison = compare(baseline.release(tag_filter), current, baseline.name, baseline.note)
+    revisions = Revisions(".", tag_filter)
+    current = current_build(revisions, output_format)
+    comparison = compare(baseline.release(revisions), current, baseline.name, baseline.note)
     if output_format == "json":
-        echo_json(comparison)
+        echo_json(as_json(comparison))
     elif output_format == "markdown":
         click.echo(changes_markdown(comparison))
     elif os.environ.get("GITHUB_ACTIONS"):

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from promptweld.driver.compile import compile_project, release_of
+from promptweld.driver.on_demand import Assembled, Revisions
 from promptweld.errors import PromptError
 from promptweld.format import INDEX_FILE
-from promptweld.review.editions import Library, release_library, source_library
-from promptweld.review.git import find_commit
+from promptweld.review.editions import Library, release_library
+from promptweld.review.git import BaseFiles, find_commit
 from promptweld.runtime.release import Release, open_release
-from promptweld.sources.git import CommitFiles
 from promptweld.sources.project import Sources, load_sources
 from promptweld.sources.tree import FRAGMENTS, PROFILES, SOURCE_NAMES, SourceTree
 
@@ -28,10 +27,10 @@ class BuiltBaseline:
         self.name = path
         self._release = open_release(path)
 
-    def release(self, tag_filter: bool) -> Release:
+    def release(self, revisions: Revisions) -> Release:
         return self._release
 
-    def library(self) -> Library:
+    def fragments(self) -> Library:
         return release_library(self._release)
 
 
@@ -47,8 +46,8 @@ class GitBaseline:
         self._sources: Sources | None = None  # once `release` has read them
 
     @contextmanager
-    def _tree(self) -> Iterator[SourceTree]:
-        with CommitFiles(self._commit) as files:
+    def _tree(self, known: Iterable[bytes] = ()) -> Iterator[SourceTree]:
+        with BaseFiles(self._commit, known) as files:
             if files.is_partial_clone():
                 # Only its profiles can say which schemas the base reads. Today's most likely agree.
                 today = SourceTree(self._root)
@@ -62,12 +61,12 @@ class GitBaseline:
                 self.note = f"{self.name} has no project in {place}, so everything is new"
             yield tree
 
-    def release(self, tag_filter: bool) -> Release | None:
-        with self._tree() as tree:
+    def release(self, revisions: Revisions) -> Release | None:
+        with self._tree(revisions.contents) as tree:
             if not tree.exists(PROFILES):  # as before `adopt`, when the files gave no prompt
                 self.note = self.note or f"{self.name} has no profile, so everything is new"
                 return None
-            assembly = compile_project(self._root, tag_filter=tag_filter, tree=tree)
+            assembly = revisions.earlier(tree)
         self._sources = assembly.catalog.sources
         if not assembly.files:
             errors = [found for found in assembly.diagnostics if found.severity == "error"]
@@ -76,14 +75,14 @@ class GitBaseline:
                 f"the project does not compile at {self.name}, so there is nothing to compare "
                 f"with: {errors[0].place}: {errors[0].message}{more}. Choose another base"
             )
-        return release_of(assembly, self.name)
+        return Assembled(assembly, self._root, self.name)
 
-    def library(self) -> Library | None:
+    def fragments(self) -> Sources | None:
         """Read without compiling, so the change that mends a broken base is still checked."""
         if self._sources is not None:
-            return source_library(self._sources)
+            return self._sources
         with self._tree() as tree:
-            return source_library(load_sources(tree)) if tree.has_project() else None
+            return load_sources(tree) if tree.has_project() else None
 
 
 def find_baseline(root: str, base: str) -> BuiltBaseline | GitBaseline:

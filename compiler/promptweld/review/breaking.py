@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from promptweld.assemble.project import Assembly
 from promptweld.diagnostics import Diagnostic, diagnose
 from promptweld.diagnostics.suggest import listing
+from promptweld.driver.on_demand import Assembled
 from promptweld.format.conditions import Condition
 from promptweld.format.contexts import match_locale
 from promptweld.format.plan import AnyOf, Declarations, OneOf, VariableDeclaration
@@ -101,10 +101,8 @@ def _can_hold(when: Condition, forbidden: list[Condition], builds: Builds) -> bo
         return True
 
 
-def check_breaking(
-    assembly: Assembly, before: Release, after: Release, base: str
-) -> Iterator[Diagnostic]:
-    origin = assembly.catalog.sources.settings.origin
+def check_breaking(before: Release, after: Assembled, base: str) -> Iterator[Diagnostic]:
+    origin = after.assembly.catalog.sources.settings.origin
     for kind, name, message, profiles in breaking_changes(
         before, after, Builds(before.index, after.index)
     ):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
@@ -55,13 +55,14 @@ class Library(NamedTuple):
     jinja_options: list[str]  # those that are on
 
 
-def source_library(sources: Sources) -> Library:
+def source_library(sources: Sources, skipped: Container[str] = ()) -> Library:
     """It needs no profile to compile. Fragments with mistakes are left out."""
     catalog = Catalog(sources)
     compiler = FragmentCompiler(catalog, check_slots(catalog), TextCounter(byte_length))
     editions: Editions = {}
     for id, family in sources.families.items():
-        if compiler.is_broken(id) or family.errors_alone:  # the latter is known from its includers
+        # One that has errors only when it is used alone is known from its includers.
+        if id in skipped or compiler.is_broken(id) or family.errors_alone:
             continue
         tool = sources.tools.get(id)
         try:

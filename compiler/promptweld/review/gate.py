@@ -21,13 +21,20 @@ from promptweld.review.editions import (
     source_library,
 )
 from promptweld.sources.fields import version_key
+from promptweld.sources.project import Sources
 from promptweld.text.placeholders import text_as_written
 
 
-def check_versions(assembly: Assembly, before: Library | None, base: str) -> Iterator[Diagnostic]:
+def check_versions(
+    assembly: Assembly, before: Library | Sources | None, base: str
+) -> Iterator[Diagnostic]:
     if before is None:
         return
-    after = source_library(assembly.catalog.sources)
+    sources, unedited = assembly.catalog.sources, set()
+    if isinstance(before, Sources):
+        unedited = _unedited(before, sources)
+        before = source_library(before, unedited)
+    after = source_library(sources, unedited)
     gate = _Gate(before, after)
     indexed = {
         placement.id
@@ -60,6 +67,16 @@ def check_versions(assembly: Assembly, before: Library | None, base: str) -> Ite
                 if f'the variant "{arm.id}"' in changed
             ),
         )
+
+
+def _unedited(before: Sources, after: Sources) -> set[str]:
+    """Two readings share a parsed file only if it, and all that gives it meaning, are the same."""
+    unedited = set()
+    for id in (before.families.keys() & after.families.keys()) - after.tools.keys():
+        was, now = before.families[id].files, after.families[id].files
+        if all(file is was.get(locale) for locale, file in now.items()):
+            unedited.add(id)
+    return unedited
 
 
 class _Gate:

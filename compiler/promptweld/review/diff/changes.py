@@ -1,13 +1,14 @@
-"""What changed between two builds, as the document that `diff --format json` prints."""
+"""What changed between two builds. `as_json` gives what `diff --format json` prints."""
 
 from __future__ import annotations
 
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeAlias
 
+from promptweld.driver.on_demand import Assembled
 from promptweld.format.files import Manifest
 from promptweld.format.plan import Plan, When
 from promptweld.format.walk import bodies_held, nodes_of, request_of
@@ -41,8 +42,11 @@ class _Key(NamedTuple):
     via: str | None  # the fragment whose slot or include brings it in
 
 
-def compare(before: Release | None, after: Release, base: str, note: str | None = None) -> Json:
-    """`before` is None where the base has no project."""
+def compare(before: Release | None, after: Assembled, base: str, note: str | None = None) -> Json:
+    """`before` is None where the base has no project.
+
+    The `diff` of each whole prompt is a function, since it is slow and seldom shown.
+    """
     old_entries = before.index["profiles"] if before else {}
     same = [
         name
@@ -52,10 +56,10 @@ def compare(before: Release | None, after: Release, base: str, note: str | None 
             for k in ("digest", "manifest_digest")
         )
     ]
-    # Only these are decoded. Their files differ, which a new format or compiler alone can cause.
+    # Only these are read. Their files differ, which a new format or compiler alone can cause.
     suspects = sorted({*old_entries, *after.profiles}.difference(same))
     old, new = _profiles(before, suspects), _profiles(after, suspects)
-    fragments = _fragment_changes(before, after, suspects, same)
+    fragments = _fragment_changes(before, after, suspects)
     pair = _Pair(before, after) if before else None
     profiles = []
     for name in suspects:
@@ -78,6 +82,14 @@ def compare(before: Release | None, after: Release, base: str, note: str | None 
     }
 
 
+def as_json(comparison: Json) -> Json:
+    def worked_out(differs: Json | None) -> Json | None:
+        return differs and differs | {"diff": differs["diff"]()}
+
+    profiles = [each | {"differs": worked_out(each["differs"])} for each in comparison["profiles"]]
+    return comparison | {"profiles": profiles}
+
+
 def _profiles(release: Release | None, names: Iterable[str]) -> dict[str, _Profile]:
     if release is None:
         return {}
@@ -96,7 +108,7 @@ def _has_news(profile: Json, old: Plan, new: Plan) -> bool:
 
 
 def _fragment_changes(
-    before: Release | None, after: Release, suspects: list[str], others: list[str]
+    before: Release | None, after: Assembled, suspects: list[str]
 ) -> dict[str, Json]:
     old: Editions = {}
     new: Editions = {}
@@ -110,9 +122,9 @@ def _fragment_changes(
                 holders.setdefault(id, {})[name] = None
     # A fragment that one profile gained or lost is not new or gone if another one has it all along.
     ids = sorted(old.keys() | new.keys())
-    for name in others:
-        if (old.keys() ^ new.keys()).intersection(
-            r["id"] for r in after.manifest(name)["sections"]
+    for name in after.holders(old.keys() ^ new.keys()):
+        if name not in suspects and (old.keys() ^ new.keys()).intersection(
+            row["id"] for row in after.manifest(name)["sections"]
         ):
             add_plan(old, after.plan(name))
             add_plan(new, after.plan(name))
@@ -150,10 +162,8 @@ class _Pair:
         for builds in [self.builds, self._with_one_sided_calls] if is_edited else [self.builds]:
             texts = builds.old.request(old), builds.new.request(new)
             if found := builds.search(old, new).difference(*texts):
-                was, now = (
-                    readable(written(t, found.example(builds.space))).lstrip("\n") for t in texts
-                )
-                return builds.calls.describe(found, [old, new]) | {"diff": line_diff(was, now)}
+                diff = partial(_prompt_diff, builds, old, new, found.example(builds.space))
+                return builds.calls.describe(found, [old, new]) | {"diff": diff}
         return None
 
     def conditions_differ(self, old: Plan, was: When, new: Plan, now: When) -> bool:
@@ -162,6 +172,12 @@ class _Pair:
         builds = self._without_defaults
         whens = builds.old.condition(old, was), builds.new.condition(new, now)
         return Search(builds.space).difference(*([Piece(when, "x")] for when in whens)) is not None
+
+
+def _prompt_diff(builds: Builds, old: Plan, new: Plan, call: int) -> str:
+    texts = builds.old.request(old), builds.new.request(new)
+    was, now = (readable(written(text, call)).lstrip("\n") for text in texts)
+    return line_diff(was, now)
 
 
 def _compare_profile(

@@ -170,8 +170,8 @@ def _text_changes(comparison: Json) -> Iterator[tuple[str, Sequence[str]]]:
     prompts: dict[tuple[str, ...], list[Json]] = defaultdict(list)
     for profile in comparison["profiles"]:
         if (differs := profile["differs"]) and (has_new_default or not profile["sections"]):
-            changed = tuple(line for line in _diff_lines(differs["diff"]) if line[:1] in ("-", "+"))
-            prompts[changed].append(profile)
+            diff = _diff_lines(differs["diff"]())
+            prompts[tuple(line for line in diff if line[:1] in ("-", "+"))].append(profile)
     for lines, profiles in prompts.items():
         if lines:
             names = listing([profile["profile"] for profile in profiles])
