@@ -5,13 +5,13 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from promptweld import limits
 from promptweld.assemble.scales import Scales
 from promptweld.diagnostics import Diagnostic, Place, diagnose
 from promptweld.diagnostics.suggest import Speller, did_you_mean
-from promptweld.format.conditions import Condition, all_of, any_of, negate
+from promptweld.format.conditions import ALWAYS, NEVER, Condition, all_of, any_of, negate
 from promptweld.format.contexts import GIVEN, ContextSpace
 from promptweld.format.plan import Declarations
 from promptweld.sources.fragment_schema import AllOf, Conditional, When, values_of
@@ -21,6 +21,14 @@ from promptweld.sources.tree import FRAGMENTS, SUFFIXES
 from promptweld.sources.yaml_document import Origin, lookalike_in
 
 _MOST_PER_CONDITION = 20
+
+
+class CheckedCondition(NamedTuple):
+    when: Condition  # it means nothing if there are mistakes
+    mistakes: Sequence[Diagnostic] = ()
+
+
+_UNCONDITIONAL = CheckedCondition(ALWAYS)
 
 
 class Catalog:
@@ -95,23 +103,21 @@ class Catalog:
     def _pattern_speller(self) -> Speller:
         return Speller(usual_patterns(self._ids))
 
-    def condition(
-        self, entry: Conditional, origin: Origin, diagnostics: list[Diagnostic]
-    ) -> Condition | None:
-        """`when` and `unless` as one condition, or None if they hold a mistake."""
-        found: list[Diagnostic] = []
-        condition = self._test(entry.when, origin.inner("when"), found) if entry.when else all_of()
-        if entry.unless:
-            unless = self._test(entry.unless, origin.inner("unless"), found)
-            condition = all_of(condition, negate(unless))
-        diagnostics += found
-        return None if found else condition
+    def condition(self, entry: Conditional, origin: Origin) -> CheckedCondition:
+        """`when` and `unless` as one condition."""
+        wanted = self._test(entry.when, origin.inner("when")) if entry.when else _UNCONDITIONAL
+        if not entry.unless:
+            return wanted
+        unless = self._test(entry.unless, origin.inner("unless"))
+        when = all_of(wanted.when, negate(unless.when))
+        return CheckedCondition(when, [*wanted.mistakes, *unless.mistakes])
 
-    def _test(self, test: When, origin: Origin, found: list[Diagnostic]) -> Condition:
+    def _test(self, test: When, origin: Origin) -> CheckedCondition:
         if len(test) > limits.CONDITION_AXES:
             message = f"this condition passes the limit of {limits.CONDITION_AXES} axes"
-            found.append(diagnose("limit-exceeded", message, origin.place(), "split the profile"))
-            return all_of()
+            mistake = diagnose("limit-exceeded", message, origin.place(), "split the profile")
+            return CheckedCondition(NEVER, [mistake])
+        found: list[Diagnostic] = []
         clauses = []
         for axis, written in test.items():
             values, needs_all = values_of(written), isinstance(written, AllOf)
@@ -136,7 +142,7 @@ class Catalog:
                     )
             combined = all_of if needs_all else any_of
             clauses.append(combined(*(bits.get(value, 0) for value in values)))
-        return all_of(*clauses)
+        return CheckedCondition(all_of(*clauses), found)
 
     def unknown_axis(self, axis: str, place: Place, bare: bool = False) -> Diagnostic:
         if lookalike := lookalike_in(place, place.column - 1):

@@ -10,8 +10,7 @@ from promptweld.assemble.counting import is_spelled_plainly, written_pieces
 from promptweld.assemble.slots import CheckedSlots
 from promptweld.diagnostics import Refusal, diagnose
 from promptweld.format import digest_of
-from promptweld.format.plan import Node, Overridable
-from promptweld.format.walk import descendants
+from promptweld.format.plan import Overridable
 from promptweld.lower.bundle import Body, Fill, Fragment
 from promptweld.lower.slots import lowered_size
 from promptweld.sources.descriptions import description_parts
@@ -108,7 +107,6 @@ class FragmentCompiler:
         body.source = None if is_spelled_plainly(text, parts, self._style) else text
         if (jinja := arm.body.jinja) and jinja.compiled:
             body.template, body.source = jinja.compiled.nodes, text
-            self._count_included(body.template or [])
         if slots and lowered_size(body) > limits.FILLED_BODY_BYTES:
             message = (
                 "with all entries of its slots written out at each use, this body passes the "
@@ -117,11 +115,6 @@ class FragmentCompiler:
             hint = "use each long slot once, or split the body into several fragments"
             raise Refusal(diagnose("limit-exceeded", message, arm.body.place, hint))
         return body
-
-    def _count_included(self, nodes: list[Node]) -> None:
-        for node in descendants(nodes):
-            if not isinstance(node, str) and node["op"] == "body":
-                node["tokens"] = self._tokens(node["source"], [node["source"]])
 
     def _index_line(self, family: Family, file: FragmentFile) -> Body:
         line = f"- {family.id}: {family.index_description(file)}"

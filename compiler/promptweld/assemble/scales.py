@@ -34,7 +34,9 @@ class Scales:
         # The lock's other profiles count too, or renaming one would silently drop its scale.
         self._own = {name: self._measured(entry) for name, entry in self._lock.profiles.items()}
         for name, profile in sources.profiles.items():
-            self._own[name] = self._own.get(name, {}) | self._written(profile)
+            written, mistakes = self._written(profile)
+            self._own[name] = self._own.get(name, {}) | written
+            self.diagnostics += mistakes
         self._largest = _largest([ratio for own in self._own.values() for ratio in own.values()])
         if self._largest and not self._lock.diagnostics and not self.diagnostics:
             for profile in sources.profiles.values():
@@ -90,28 +92,29 @@ class Scales:
             if locale in self._locales
         }
 
-    def _written(self, profile: Profile) -> dict[str, _Ratio]:
+    def _written(self, profile: Profile) -> tuple[dict[str, _Ratio], list[Diagnostic]]:
         scale: int | Mapping[str, int] | None = profile.budget["scale"]
         if scale is None:
-            return {}
+            return {}, []
         if isinstance(scale, int):
-            return dict.fromkeys(self._locales, _Ratio(scale, 0, "written"))
+            return dict.fromkeys(self._locales, _Ratio(scale, 0, "written")), []
         origin = profile.budget_origins.get("scale", self._settings.origin.inner("budget", "scale"))
         ratios: dict[str, _Ratio] = {}
+        mistakes: list[Diagnostic] = []
         for spelled, thousandths in scale.items():
             locale = match_locale(spelled, self._locales)
             if locale is None:
                 message = f'"{spelled}" is not one of the locales'
                 hint = did_you_mean(spelled, self._locales, "or add it to `locales`")
                 found = diagnose("unknown-locale", message, origin.key_place(spelled), hint)
-                self.diagnostics += [] if "locales" in self._settings.doubtful else [found]
+                mistakes += [] if "locales" in self._settings.doubtful else [found]
             elif locale in ratios:
                 message = f'the locale "{locale}" has two scales'
                 place = origin.key_place(spelled)
-                self.diagnostics.append(diagnose("duplicate-key", message, place, "keep one"))
+                mistakes.append(diagnose("duplicate-key", message, place, "keep one"))
             else:
                 ratios[locale] = _Ratio(thousandths, 0, "written")
-        return ratios
+        return ratios, mistakes
 
     def _fallback(self, profile: Profile) -> _Ratio | None:
         return _largest(self._own[profile.name].values()) or self._largest

@@ -105,6 +105,7 @@ class _Selector:
         self._catalog = catalog
         self._filter_by_tags = filter_by_tags
         self._placed: dict[tuple[str, bool], Placement] = {}
+        self._in_order: list[Placement] = []
         self.decisions: list[Decision] = []
         self.found: list[Diagnostic] = []
         self.whole = True
@@ -115,7 +116,7 @@ class _Selector:
         self.found.append(diagnose("unknown-layer", f'there is no layer "{layer}"', place, hint))
 
     def message(self, layers: list[tuple[str, list[tuple[Entry, Origin]]]]) -> list[Placement]:
-        self._placed = {}
+        self._placed, self._in_order = {}, []
         for layer, entries in layers:
             for entry, origin in entries:
                 try:
@@ -123,11 +124,11 @@ class _Selector:
                 except Refusal as refusal:
                     self.found += refusal.diagnostics
         possible: set[Placement] = set()
-        for placement in reversed(self._placed.values()):
+        for placement in reversed(self._in_order):
             placement.members = [member for member in placement.members if member in possible]
             if placement.when != NEVER or placement.members:
                 possible.add(placement)
-        return [placement for placement in self._placed.values() if placement in possible]
+        return [placement for placement in self._in_order if placement in possible]
 
     def example(self, id: str, origin: Origin) -> list[Placement]:
         named = self._named(id, origin.place(), "correct it")
@@ -169,15 +170,15 @@ class _Selector:
                 hint = "remove `tool` from `extra_keys` in promptweld.yaml, so that the key is read"
         self.found.append(diagnose("misplaced-tool", message, place, hint))
 
-    def _apply(self, entry: Entry, origin: Origin, scope: _Scope) -> list[Placement]:
-        """The placements that are new, in order."""
+    def _apply(self, entry: Entry, origin: Origin, scope: _Scope) -> None:
         if scope.layer == TOOLS_LAYER and (entry.heading or entry.as_ == "index"):
             key = "heading" if entry.heading else "as"
             message = f"an entry under `tools` cannot have `{key}`, since a tool is not text"
             raise Refusal(diagnose("misplaced-tool", message, origin.place(key), "remove it"))
-        own = self._catalog.condition(entry, origin, self.found)
-        if own not in (None, ALWAYS) and scope.when != NEVER:
-            scope = scope._replace(when=all_of(scope.when, own or NEVER))
+        own, mistakes = self._catalog.condition(entry, origin)
+        self.found += mistakes
+        if not mistakes and own != ALWAYS and scope.when != NEVER:
+            scope = scope._replace(when=all_of(scope.when, own))
             if not self._possible(scope.when, origin):
                 scope = scope._replace(when=NEVER)
                 place = origin.place("when" if entry.when else "unless")
@@ -185,14 +186,14 @@ class _Selector:
                 message = "this condition can never hold"
                 self.found.append(diagnose("impossible-condition", message, place, hint))
         if entry.group is None:
-            return self._use(entry, origin, scope)
-        new: list[Placement] = []
+            self._use(entry, origin, scope)
+            return
         heading = None
         if entry.heading and (
             named := self._named(entry.heading, origin.place("heading"), "correct it")
         ):
             self._of_kind(named, entry.heading, scope.layer, origin.inner("heading"))
-            heading = self._place(entry.heading, False, origin, scope._replace(when=NEVER), new)
+            heading = self._place(entry.heading, False, origin, scope.layer, NEVER)
             self.decisions.append(
                 Decision(
                     "heading", origin, scope.layer, heading.id, scope.when, named, named, named
@@ -202,11 +203,10 @@ class _Selector:
                 self.never_placed.add(heading.id)
             scope = scope._replace(headings=(*scope.headings, heading.id))
         for position, member in enumerate(entry.group):
-            placed = self._apply(member, origin.inner("group", position), scope)
-            new += placed
+            first_new = len(self._in_order)
+            self._apply(member, origin.inner("group", position), scope)
             if heading:
-                heading.members += placed
-        return new
+                heading.members += self._in_order[first_new:]
 
     def _possible(self, when: Condition, origin: Origin) -> bool:
         if isinstance(when, int):
@@ -214,7 +214,7 @@ class _Selector:
         with refusing_unprovable(origin.place()):
             return witness(when, self._catalog.space) is not None
 
-    def _use(self, entry: Entry, origin: Origin, scope: _Scope) -> list[Placement]:
+    def _use(self, entry: Entry, origin: Origin, scope: _Scope) -> None:
         catalog = self._catalog
         tags_are_known = self._check_tags(entry, origin)
         excluded = {
@@ -222,7 +222,6 @@ class _Selector:
             for position, name in enumerate(entry.exclude)
             for id in self._named(name, origin.place("exclude", position), "remove it")
         }
-        new: list[Placement] = []
         for pattern, when in self._expand(entry.use or "", origin, scope.when):
             matched = catalog.matching(pattern)
             named = tagged = self._of_kind(matched, pattern, scope.layer, origin.inner("use"))
@@ -247,8 +246,7 @@ class _Selector:
             for id in kept:
                 if entry.as_ == "index":
                     self.found += check_index_line(catalog.families[id], catalog.sources.settings)
-                self._place(id, entry.as_ == "index", origin, scope._replace(when=when), new)
-        return new
+                self._place(id, entry.as_ == "index", origin, scope.layer, when)
 
     def _check_tags(self, entry: Entry, origin: Origin) -> bool:
         catalog, declared = self._catalog, self._catalog.settings.tags
@@ -313,14 +311,12 @@ class _Selector:
                 yield "".join(pieces), narrowed
 
     def _place(
-        self, id: str, is_index: bool, origin: Origin, scope: _Scope, new: list[Placement]
+        self, id: str, is_index: bool, origin: Origin, layer: str, when: Condition
     ) -> Placement:
         placement = self._placed.get((id, is_index))
         if placement is None:
-            placement = self._placed[id, is_index] = Placement(
-                id, is_index, scope.layer, origin, scope.when
-            )
-            new.append(placement)
+            placement = self._placed[id, is_index] = Placement(id, is_index, layer, origin, when)
+            self._in_order.append(placement)
         else:
-            placement.when = any_of(placement.when, scope.when)
+            placement.when = any_of(placement.when, when)
         return placement

@@ -40,8 +40,9 @@ def _check_conditions(
     found: list[Diagnostic] = []
     taken: Condition = NEVER
     for fill in fills:
-        when = catalog.condition(fill.entry, fill.origin, found)
-        if when is None:
+        when, mistakes = catalog.condition(fill.entry, fill.origin)
+        found += mistakes
+        if mistakes:
             continue
         conditions[fill] = when
         try:

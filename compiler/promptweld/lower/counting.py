@@ -53,6 +53,8 @@ def _count_inside(node: Node, counter: TextCounter | None, is_trimmed: bool) -> 
         node["nodes"] = count_nodes(node["nodes"], counter, is_trimmed)
         if node["op"] == "for":
             node["otherwise"] = count_nodes(node["otherwise"], counter, is_trimmed)
+        elif node["op"] == "body" and counter:  # a template that another includes
+            node["tokens"] = counter.count(node["source"])
     return node
 
 

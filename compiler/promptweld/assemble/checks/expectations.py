@@ -32,8 +32,9 @@ def check_expected_names(profile: Profile, catalog: Catalog) -> list[Diagnostic]
     for entry, origin in (*profile.always, *profile.never):
         if not catalog.matching(entry.use):
             found += catalog.not_found(entry.use, origin.place("use"), "correct it, or remove it")
-        when = catalog.condition(entry, origin, found)
-        if when is None or when == ALWAYS:
+        when, mistakes = catalog.condition(entry, origin)
+        found += mistakes
+        if mistakes or when == ALWAYS:
             continue
         place = origin.place("when" if entry.when else "unless")
         try:
@@ -87,8 +88,8 @@ def _each_fragment(
     entries: Iterable[tuple[Expectation, Origin]], catalog: Catalog
 ) -> Iterator[_Expected]:
     for entry, origin in entries:
-        when = catalog.condition(entry, origin, [])  # its mistakes have been reported
-        if when is not None and when != NEVER:
+        when, mistakes = catalog.condition(entry, origin)  # they have been reported
+        if not mistakes and when != NEVER:
             yield from (_Expected(id, when, origin) for id in catalog.matching(entry.use))
 
 

@@ -235,7 +235,7 @@ class ProjectTemplates:
             "version": file.meta.version,
             "locale": file.locale,
             "variant": arm.id,
-            "tokens": 0,  # assembly counts them
+            "tokens": 0,  # lowering counts them
             "digest": digest_of(arm.body.text.encode()),
             "nodes": [],
             "source": arm.body.text,
