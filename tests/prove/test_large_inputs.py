@@ -1,10 +1,14 @@
 """Work that must grow no faster than the input. It is counted in steps, never timed."""
 
+import random
+
 import pytest
 
+from promptweld.format.contexts import ContextSpace
 from promptweld.overrides import OverrideStore
 from promptweld.prove import solver
 from promptweld.text.tokens import Tokenizer
+from support import count
 
 ROOMY = {"warn": 10**6, "error": 10**6}
 
@@ -40,6 +44,34 @@ def test_a_long_chain_of_cases_takes_a_few_steps_for_each(project, monkeypatch, 
     monkeypatch.setattr(solver, "restrict", lambda *args: steps.append(1) or real(*args))
     project.build()
     assert len(steps) < 40 * len(names)
+
+
+@pytest.mark.parametrize("kind", ["slot", "includes"])
+def test_twice_the_switches_take_twice_the_steps_and_stay_exact(project, monkeypatch, kind):
+    steps, real = [], ContextSpace.unknown_of
+    monkeypatch.setattr(ContextSpace, "unknown_of", lambda *args: steps.append(1) or real(*args))
+
+    def steps_for(size):
+        names = [f"k{n}" for n in range(size)]
+        project.settings(context={"on": {"any_of": names}}, budget=ROOMY)
+        random.Random(0).shuffle(names)
+        texts = {name: f"Use {name}{' well' * (n % 5)}." for n, name in enumerate(names)}
+        if kind == "slot":
+            entries = [{"when": {"on": name}, "text": text} for name, text in texts.items()]
+            project.fragment("f", "First. %s% Last.", slots={"s": entries})
+            most = max(count(f"First. {text} Last.") for text in texts.values())
+        else:
+            for name, text in texts.items():
+                project.fragment(name, text)
+            tags = [f'{{% if "{n}" in on %}}{{% include "{n}" %}} {{% endif %}}' for n in names]
+            project.fragment("f", "".join(tags), file="f.j2")
+            most = count(" ".join(texts.values()))
+        project.profile("p", system={"core": ["f"]})
+        steps.clear()
+        assert project.build().profiles[0]["tokens"]["max"] == most
+        return len(steps)
+
+    assert 2.3 * steps_for(150) > steps_for(300)
 
 
 def test_slots_and_includes_that_multiply_are_refused(project):

@@ -1,4 +1,5 @@
-from itertools import product
+from itertools import accumulate, product
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from promptweld.driver.vocabulary import local_vocabulary
 from promptweld.format.conditions import ALWAYS, all_of, any_of, holds, negate
 from promptweld.format.contexts import ContextSpace
+from promptweld.prove import wide_masks
 from promptweld.prove.solver import maximise
 from promptweld.text.tokens import SPLIT_PATTERNS, VOCABULARY_BYTES
 from reference import subsets
@@ -45,6 +47,27 @@ conditions = st.recursive(
 @settings(max_examples=120)
 @given(st.dictionaries(conditions, st.integers(-50, 50), max_size=8))
 def test_the_solver_finds_what_trying_every_context_finds(terms):
+    check_against_every_context(terms)
+
+
+@st.composite
+def sums_with_recurring_masks(draw):
+    """Growing masks, as of a slot's entries, and a condition that many terms share."""
+    masks = list(accumulate(draw(st.permutations(BITS))))[:9]
+    shared = any_of(draw(st.sampled_from(masks)), draw(st.just(0) | conditions))
+    parts = [shared] * 4 + masks + [negate(mask) for mask in masks]
+    term = st.builds(all_of, st.sampled_from(parts), conditions)
+    return draw(st.dictionaries(term, st.integers(-50, 50), min_size=4, max_size=10))
+
+
+@settings(max_examples=120)
+@given(sums_with_recurring_masks())
+def test_rewriting_wide_masks_changes_no_result(terms):
+    with mock.patch.object(wide_masks, "_MANY", 2):
+        check_against_every_context(terms)
+
+
+def check_against_every_context(terms):
     def total(context):
         return sum(weight for when, weight in terms.items() if holds(when, context))
 

@@ -211,17 +211,15 @@ class Accountant:
         self.has_chosen |= len(conditions) > 1
         if len(conditions) > 1 and _is_crowded(tails):
             tails = self.step(tails, place, self.counter.forget)
-        narrow = self._reach.space.narrow
+        both = self._reach.both
         known: list[tuple[Condition, Tail]] = []
         others: dict[Tail, int] = {}
         for at, taken in enumerate(conditions):
-            inside = place._replace(when=narrow(all_of(place.when, taken)))
-            possible = [
-                pair for pair in tails.known if narrow(all_of(inside.when, pair[0])) != NEVER
-            ]
-            if inside.when != NEVER and (possible or tails.others):
-                after = write(at, Tails(possible, tails.others), inside)
-                known += [(narrow(all_of(taken, when)), tail) for when, tail in after.known]
+            inside = both(place.when, taken)
+            possible = [pair for pair in tails.known if both(inside, pair[0]) != NEVER]
+            if inside != NEVER and (possible or tails.others):
+                after = write(at, Tails(possible, tails.others), Place(inside, *place[1:]))
+                known += [(both(taken, when), tail) for when, tail in after.known]
                 for tail, below in after.others.items():
                     others[tail] = min(below, others.get(tail, below))
         return self._limited(known, others, place)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from promptweld.format.conditions import ALWAYS, Condition, any_of, bits_of, negate
-from promptweld.prove.reach import Loops, Reach
+from promptweld.prove.reach import Branches, Loops, Reach
 
 if TYPE_CHECKING:
-    from promptweld.format.plan import Branch, Choice, Loop
+    from promptweld.format.plan import Choice, Loop
 
 
 class LooseReach(Reach):
@@ -21,7 +21,7 @@ class LooseReach(Reach):
         super().__init__(exact.plan, exact.space.fork(), exact.locale)
         self._by_axes = by_axes
 
-    def branches(self, choice: Choice, loops: Loops = ()) -> list[tuple[Condition, Branch | None]]:
+    def branches(self, choice: Choice, loops: Loops = ()) -> Branches:
         exact = super().branches(choice, loops)
         tested = bits_of(("any", *(when for when, _ in exact)))
         if len(exact) == 1 or (self._by_axes and not any(tested & bit for bit in self.space.tests)):

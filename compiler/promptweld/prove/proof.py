@@ -72,7 +72,9 @@ class Proof:
         messages = [[section] for section in sections if "tool" in section]
         messages.append([section for section in sections if "tool" not in section])
         part = copy(self)
-        part._messages, part._is_whole, part._sums = messages, False, {}
+        part._is_whole = False
+        if _identities(messages) != _identities(self._messages):  # or else it is solved already
+            part._messages, part._sums = messages, {}
         return part
 
     def reach_in(self, locale: str) -> Reach:
@@ -136,6 +138,10 @@ class Proof:
         return self._sums[sign]
 
 
+def _identities(messages: Sequence[Sequence[Section]]) -> list[list[int]]:
+    return [list(map(id, sections)) for sections in messages if sections]
+
+
 def _both(included: Condition, inner: Condition) -> Condition:
     """A template may show if any of its many tests holds. A charge under one of them implies it."""
     if inner == ALWAYS:
@@ -162,6 +168,7 @@ class _Sum:
     ) -> None:
         self._messages, self._reach, self._costs, self._sign = messages, reach, costs, sign
         self._tools = [sections[0] for sections in messages if sections and "tool" in sections[0]]
+        self._extreme: Extreme | None = None
         self.entries: list[Entry] = []
         self._refunds: list[tuple[Condition, Refund | SeparatorRefund]] = []
         for sections in filter(None, messages):
@@ -179,6 +186,10 @@ class _Sum:
         return sizes
 
     def extreme(self) -> Extreme:
+        self._extreme = self._extreme or self._tightest()
+        return self._extreme
+
+    def _tightest(self) -> Extreme:
         """Branches inside sections may loosen the bound, but never make it unprovable."""
         with suppress(Tangled):
             return self._solved()

@@ -38,6 +38,8 @@ Loops: TypeAlias = tuple[Iteration, ...]  # those around a node, outermost first
 
 SectionKey: TypeAlias = Hashable
 
+Branches: TypeAlias = "Sequence[tuple[Condition, Branch | None]]"
+
 
 class Reached(NamedTuple):
     when: Condition  # besides its section's being included
@@ -96,6 +98,9 @@ class Reach:
         self._locale_bit = space.bits[LOCALE][locale]
         self._shows: dict[str, Condition] = {}
         self._included: dict[int, Condition] = {}
+        # The proof goes through a template many times. Remembering these halves its time.
+        self._branches: dict[tuple[int, Loops], tuple[Choice, Branches]] = {}  # by `id()`
+        self._conjunctions: dict[tuple[Condition, Condition], Condition] = {}
 
     def included(self, section: Section) -> Condition:
         """A tool is sent even where its description is blank."""
@@ -140,8 +145,16 @@ class Reach:
             self._shows[id] = shows
         return self._shows[id]
 
-    def branches(self, choice: Choice, loops: Loops = ()) -> list[tuple[Condition, Branch | None]]:
+    def both(self, first: Condition, second: Condition) -> Condition:
+        """Less what the axes' own rules settle."""
+        if (both := self._conjunctions.get((first, second))) is None:
+            both = self._conjunctions[first, second] = self.space.narrow(all_of(first, second))
+        return both
+
+    def branches(self, choice: Choice, loops: Loops = ()) -> Branches:
         """Exactly one of the conditions holds. None stands for no branch at all."""
+        if known := self._branches.get((id(choice), loops)):
+            return known[1]
         found: list[tuple[Condition, Branch | None]] = []
         taken: Condition = NEVER
         for branch in choice["branches"]:
@@ -149,7 +162,9 @@ class Reach:
             found.append((self.space.unless(when, taken), branch))
             taken = any_of(taken, when)
         found.append((negate(taken), None))
-        return [(when, branch) for when, branch in found if self.space.narrow(when) != NEVER]
+        possible = [(when, branch) for when, branch in found if self.both(ALWAYS, when) != NEVER]
+        self._branches[id(choice), loops] = choice, possible
+        return possible
 
     def has_items(self, loop: Loop, loops: Loops) -> Condition:
         # Only a list or a mapping can be looped over, and those are true if they have items.

@@ -20,8 +20,6 @@ from promptweld.format.conditions import (
     ALWAYS,
     NEVER,
     Condition,
-    all_of,
-    any_of,
     bits_of,
     combine,
     each_bit,
@@ -32,6 +30,7 @@ from promptweld.format.conditions import (
 )
 from promptweld.format.contexts import ContextSpace
 from promptweld.prove.elimination import Factor, Plan, TooLarge, best_assignment, plan, walk_order
+from promptweld.prove.wide_masks import gate_penalties, without_wide_masks
 
 Terms: TypeAlias = Mapping[Condition, int]
 
@@ -140,12 +139,11 @@ class _Problem:
     """Turns terms into small tables. A gate is an extra switch that is tied to a condition."""
 
     def __init__(self, terms: Terms, space: ContextSpace) -> None:
-        self._terms = terms
         self._space = space
-        self._mentioned = 0
-        for when in terms:
-            self._mentioned |= bits_of(when)
-        self._first_gate = 1 << max(space.width, self._mentioned.bit_length())
+        self._width = max(space.width, bits_of(("any", *terms)).bit_length())  # without any gate
+        self._terms = without_wide_masks(terms, space, self._width)
+        self._mentioned = bits_of(("any", *self._terms))
+        self._first_gate = 1 << max(self._width, self._mentioned.bit_length())
         self._gates: dict[Condition, int] = {}
         self._gate_turns: dict[int, int] = {}  # when the sweep last needs each gate
         self._turns: dict[Condition, int] = {}
@@ -165,7 +163,7 @@ class _Problem:
         return [
             (self._space.unknown_of(1 << at), self._domains[at][index])
             for at, index in assignment.items()
-            if 1 << at < self._first_gate
+            if at < self._width
         ]
 
     def _plan(self) -> Plan:
@@ -214,9 +212,8 @@ class _Problem:
             worth = max(_SMALL_TABLE, min(16 * sharing[scope], limits.SOLVER_TABLE_CELLS))
             is_small = len(scope) <= _WIDEST_TABLE and self._cells(scope) <= worth
             self._add(when if is_small else self._narrow(when), weight)
-        penalty = -1 - sum(map(abs, self._terms.values()))
-        for definition, gate in self._gates.items():
-            broken = any_of(all_of(gate, negate(definition)), all_of(negate(gate), definition))
+        definitions = {gate: definition for definition, gate in self._gates.items()}
+        for broken, penalty in gate_penalties(definitions, self._terms).items():
             self._add(broken, penalty)
         return [Factor(scope, table) for scope, table in self._tables.items()]
 

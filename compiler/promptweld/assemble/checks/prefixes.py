@@ -178,7 +178,8 @@ def _independent_groups(
     groups: dict[int, list[Condition]] = {}  # by the unknowns that they share
     taken = 0
     for condition in conditions:
-        unknowns = sum(space.unknowns(bits_of(condition)))
+        bits = bits_of(condition)
+        unknowns = bits | sum(space.unknowns(bits & space.exclusive_bits))
         members = [condition]
         for other in [other for other in groups if other & unknowns] if unknowns & taken else ():
             unknowns |= other
