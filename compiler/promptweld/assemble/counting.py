@@ -1,12 +1,21 @@
-"""Counts a plain text as it was written, from the same pieces that its plan is counted from."""
+"""Counts a text as it was written, from the same pieces that its plan is counted from."""
 
 from __future__ import annotations
 
+import re
+
+from promptweld.sources.fragments import SourceText
 from promptweld.text.cuts import TextCounter
 from promptweld.text.parts import Parts, constants_in, filled
 from promptweld.text.placeholders import as_written
 
 SEPARATORS = ("\n", "\n\n")
+_JINJA_TAG = r"(\{[{%#][^{}]*+\}+)"  # roughly, which is enough: any division counts the same
+
+
+def parts_to_count(source: SourceText) -> Parts:
+    """A template is divided at its tags, so that the text between them is counted only once."""
+    return re.split(_JINJA_TAG, source.text) if source.jinja else source.template.parts
 
 
 def is_spelled_plainly(text: str, parts: Parts, style: str) -> bool:
@@ -30,9 +39,10 @@ def written_pieces(text: str, parts: Parts, style: str, counter: TextCounter) ->
     return pieces
 
 
-def pieces_to_count(text: str, parts: Parts, style: str, counter: TextCounter) -> list[str]:
+def pieces_to_count(source: SourceText, style: str, counter: TextCounter) -> list[str]:
     """Most of what a build will count for this text, so that it can be counted ahead."""
-    pieces = written_pieces(text, parts, style, counter)
+    parts = parts_to_count(source)
+    pieces = written_pieces(source.text, parts, style, counter)
     splits = [counter.split(part) for part in filled(parts) if isinstance(part, str)]
     for before, after in zip([None, *splits], [*splits, None], strict=True):
         pieces += [before.tail] if before else []

@@ -17,7 +17,8 @@ from promptweld.prove.reach import Reach
 _HASHES = 100  # the estimate's standard error is then at most 5 points
 _DIGITS = 6
 # In Chinese and Japanese each character counts as a word. Other unspaced scripts are cut up.
-_WORD = re.compile(r"[\u2e80-\U0010ffff]|[!-~]+|[^\s!-~\u2e80-\U0010ffff]{1,16}")
+# It is compiled on first use, since that takes 3 ms.
+_WORD = r"[\u2e80-\U0010ffff]|[!-~]+|[^\s!-~\u2e80-\U0010ffff]{1,16}"
 
 
 def fingerprint(reach: Reach) -> str:
@@ -46,7 +47,7 @@ def _smallest_hashes(text: str) -> tuple[int, ...]:
     if text.isascii():
         words = text.encode().split()
     else:
-        words = " ".join(_WORD.findall(text)).encode(errors="replace").split()
+        words = " ".join(re.findall(_WORD, text)).encode(errors="replace").split()
     pairs = Counter(map(crc32, words, [0, *map(crc32, words)]))
     hashes = list(pairs)
     for pair, times in pairs.items():

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from promptweld import limits
 from promptweld.assemble.catalog import Catalog
-from promptweld.assemble.counting import is_spelled_plainly, written_pieces
+from promptweld.assemble.counting import is_spelled_plainly, parts_to_count, written_pieces
 from promptweld.assemble.slots import CheckedSlots
 from promptweld.diagnostics import Refusal, diagnose
 from promptweld.format import digest_of
@@ -102,7 +102,7 @@ class FragmentCompiler:
         slots: Mapping[str, Sequence[Fill]],
     ) -> Body:
         text, parts = arm.body.text, arm.body.template.parts
-        body = self._body(family.id, file, text, parts)
+        body = self._body(family.id, file, text, parts_to_count(arm.body))
         body.variant, body.own, body.slots = arm.id, arm.own, slots
         body.source = None if is_spelled_plainly(text, parts, self._style) else text
         if (jinja := arm.body.jinja) and jinja.compiled:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple, TypeAlias
 
 from promptweld.assemble.catalog import Catalog
@@ -15,6 +15,7 @@ from promptweld.assemble.select import Selection, select
 from promptweld.assemble.slots import check_slots
 from promptweld.diagnostics import Diagnostic, has_errors, in_order
 from promptweld.format import INDEX_FILE, digest_of
+from promptweld.sources.mapper import Mapper
 from promptweld.sources.profiles import Profile
 from promptweld.sources.project import Sources
 from promptweld.text.cuts import TextCounter
@@ -41,6 +42,21 @@ class Assembly(NamedTuple):
         return digest_of(*self.files[INDEX_FILE]) if self.files else None
 
 
+class _Job(NamedTuple):
+    profile: Profile
+    selection: Selection
+    reached: set[str]
+
+
+class _Built(NamedTuple):
+    """What came of one profile."""
+
+    diagnostics: list[Diagnostic]
+    record: ProfileRecord | None = None
+    files: Mapping[str, list[bytes]] = {}
+    compiled: CompiledProfile | None = None
+
+
 def assemble(
     sources: Sources,
     counter: TextCounter,
@@ -48,40 +64,49 @@ def assemble(
     on_profile: Callable[[int, int], None] | None = None,
     recall: Recall | None = None,
     only: Collection[str] | None = None,
+    mapper: Mapper | None = None,
 ) -> Assembly:
-    """Recalled profiles are not compiled again, so they are only among the `records`.
+    """Profiles that are recalled, or compiled through a `mapper`, are only among the `records`.
 
     With `only` some profiles, the warnings that need the whole project are left out.
     """
     catalog = Catalog(sources)
     slots = check_slots(catalog)
-    diagnostics = [*sources.diagnostics, *slots.diagnostics, *catalog.scales.diagnostics]
     fragments = FragmentCompiler(catalog, slots, counter)
     compiler = ProfileCompiler(catalog, fragments, counter)
     wanted = {name: p for name, p in sources.profiles.items() if only is None or name in only}
-    # Selection needs no counts, so all of it comes first, while they may still be under way.
     filtering = tag_filter and catalog.settings.filter_by_tags
     selections = {name: select(p, catalog, filtering) for name, p in wanted.items()}
-    profiles = {}
-    records = {}
-    files: dict[str, list[bytes]] = {}
-    for done, (name, profile) in enumerate(wanted.items(), 1):
-        selection = selections[name]
-        diagnostics += [*selection.diagnostics, *check_expected_names(profile, catalog)]
-        reached = fragments.reached(placement.id for placement in selection.placements)
-        failure = compiler.check(profile, selection, reached)
-        if not failure and recall and (record := recall(catalog, profile, reached)):
-            records[name] = record
-            diagnostics += record.diagnostics
+
+    def build(job: _Job) -> _Built:
+        compiled, found = compiler.compile(*job)
+        if compiled is None:
+            return _Built(found)
+        return _Built(found, *record_profile(compiled, found), None if mapper else compiled)
+
+    # What needs no counts comes first, while they may still be under way.
+    built: dict[str, _Built] = {}
+    jobs: list[_Job] = []
+    for name, profile in wanted.items():
+        reached = fragments.reached(placement.id for placement in selections[name].placements)
+        if failure := compiler.check(profile, selections[name], reached):
+            built[name] = _Built(failure.diagnostics)
+        elif recall and (record := recall(catalog, profile, reached)):
+            built[name] = _Built(record.diagnostics, record)
         else:
-            compiled, found = failure or compiler.compile(profile, selection, reached)
-            diagnostics += found
-            if compiled:
-                profiles[name] = compiled
-                records[name], own_files = record_profile(compiled, found)
-                files |= own_files
+            jobs.append(_Job(profile, selections[name], reached))
+    for job, result in zip(jobs, (mapper or map)(build, jobs), strict=True):
+        built[job.profile.name] = result
         if on_profile:
-            on_profile(done, len(wanted))
+            on_profile(len(built), len(wanted))
+
+    diagnostics = [*sources.diagnostics, *slots.diagnostics, *catalog.scales.diagnostics]
+    for name, profile in wanted.items():
+        diagnostics += selections[name].diagnostics
+        diagnostics += [*check_expected_names(profile, catalog), *built[name].diagnostics]
+    records = {name: record for name in wanted if (record := built[name].record)}
+    profiles = {name: compiled for name in wanted if (compiled := built[name].compiled)}
+    files = {path: file for each in built.values() for path, file in each.files.items()}
     if has_errors(found for found in diagnostics if found.code not in VERDICTS):
         files = {}
     else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
+from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -61,9 +62,10 @@ def compile_project(
     reuse: Reuse | None = None,
     part: Part | None = None,
 ) -> Assembly:
-    """`parallel` counts in a second process, which pays in a process that compiles only once.
+    """`parallel` uses forked processes, which pays in a process that compiles only once.
 
     `tree` gives other sources than those in `root`, such as a commit's. They share its cache.
+    With `reuse`, the assembly has a record of each profile, and may lack its plan.
     With a `part`, the assembly has only those profiles, and the fragments that they name.
     """
     tree = tree or open_project(root)
@@ -75,6 +77,7 @@ def compile_project(
         from promptweld.assemble.counting import pieces_to_count
         from promptweld.assemble.project import assemble
         from promptweld.driver.counts import Counts
+        from promptweld.driver.second_core import map_on_two_cores
         from promptweld.sources.fragments import SourceText
         from promptweld.sources.project import load_sources
         from promptweld.sources.settings import load_settings
@@ -92,7 +95,7 @@ def compile_project(
         def on_text(text: SourceText) -> None:
             if worker and not (reuse and reuse.has_seen(text.place.file)):
                 style = settings.placeholders
-                counts.prefetch(pieces_to_count(text.text, text.template.parts, style, counter))
+                counts.prefetch(pieces_to_count(text, style, counter))
             if progress:
                 progress("reading", next(read), 0)
 
@@ -101,10 +104,14 @@ def compile_project(
 
             sources = load_part(tree, on_text, loaded, part.profiles, part.fragments)
         else:
-            sources = load_sources(tree, on_text, loaded, reuse.parsed if reuse else None)
+            parsed = reuse.parsed if reuse else None
+            sources = load_sources(
+                tree, on_text, loaded, parsed, mapper=map_on_two_cores if parallel else map
+            )
         on_profile = (lambda done, total: progress("proving", done, total)) if progress else None
         recall, only = reuse.recall if reuse else None, part.profiles if part else None
-        assembly = assemble(sources, counter, tag_filter, on_profile, recall, only)
+        mapper = partial(map_on_two_cores, counts=counts) if parallel and reuse else None
+        assembly = assemble(sources, counter, tag_filter, on_profile, recall, only, mapper)
     counts.save()
     if parallel:
         # A cycle is left to the collector, which a process that ends soon never runs. Freeing

@@ -73,7 +73,7 @@ class LastBuild:
         """Stores a build. Only profiles for which `recall` was called can be recalled from it."""
         old = self._stored["records"]
         records = {
-            digest: old[digest] if name not in assembly.profiles else _encode(record)
+            digest: old.get(digest) or _encode(record)
             for name, record in assembly.records.items()
             if (digest := self._digests.get(name))
         }

@@ -12,6 +12,7 @@ from promptweld.sources.fragments import FragmentReader, SourceText
 from promptweld.sources.id_patterns import check_rule_patterns
 from promptweld.sources.json_schemas import check_rules, read_schema
 from promptweld.sources.lock import Lock, load_lock
+from promptweld.sources.mapper import Mapper
 from promptweld.sources.parsed import ParsedFiles
 from promptweld.sources.profiles import Profile, load_profiles
 from promptweld.sources.settings import LoadedSettings, load_settings
@@ -66,6 +67,7 @@ def load_sources(
     parsed: ParsedFiles | None = None,
     skipped: Mapping[str, str] | None = None,
     only: Collection[str] | None = None,
+    mapper: Mapper = map,
 ) -> Sources:
     """`on_text` is handed each text as soon as it is parsed. `settings`, if already loaded.
 
@@ -81,11 +83,11 @@ def load_sources(
     files, in_files = reader.read_all()
     families, in_families = group_families(files, values)
     if any(file.is_template for file in files):
-        from promptweld.sources.jinja.project import ProjectTemplates  # it imports Jinja2
+        from promptweld.sources.jinja.project import ProjectTemplates
 
         in_families += ProjectTemplates(
             families, settings, tree, reader.unread, parsed.templates
-        ).compile()
+        ).compile(mapper)
     in_families += check_families(families, values, reader.unread)
     tools, in_tools = load_tools(tree, families, settings)
     profiles, in_profiles = load_profiles(tree, settings, parsed.profiles)

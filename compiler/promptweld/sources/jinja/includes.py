@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from promptweld.diagnostics import Diagnostic, Place
-from promptweld.sources.jinja.parsing import ParsedTemplate
 
 if TYPE_CHECKING:
     from promptweld.format.plan import Body
+    from promptweld.sources.jinja.parsing import ParsedTemplate
 
 
 class IncludedBody(NamedTuple):

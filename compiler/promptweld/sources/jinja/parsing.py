@@ -10,7 +10,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from jinja2 import Environment, TemplateSyntaxError, nodes
-from jinja2.lexer import TokenStream
+from jinja2.lexer import Lexer, TokenStream
 from jinja2.parser import Parser
 
 from promptweld import limits
@@ -28,6 +28,21 @@ class Options(NamedTuple):
     lstrip_blocks: bool = False
 
 
+class _Lexer(Lexer):
+    """Jinja's, less two passes over each character of the text: half the time to parse prose."""
+
+    def __init__(self, environment: Environment) -> None:
+        super().__init__(environment)
+        self.environment = environment
+        # Jinja tries for a tag at every character. One can only start at a brace.
+        rule = self.rules["root"][0]
+        skipping = rule.pattern.pattern.replace("(.*?)", r"([^{]*+(?:\{[^{]*+)*?)", 1)
+        self.rules["root"][0] = rule._replace(pattern=re.compile(skipping, rule.pattern.flags))
+
+    def _normalize_newlines(self, value: str) -> str:
+        return value  # they are LF already
+
+
 class ParsedTemplate:
     """Each node's `lineno` is its offset in the text, since Jinja's nodes have no column.
 
@@ -42,10 +57,9 @@ class ParsedTemplate:
         self._line_starts = [0, *accumulate(len(line) + 1 for line in self._lines)]
         self._offset = 0  # of the token that was read last
         self._open_tags: list[int] = []
-        self.root = self._parse(_environment(options))
+        self.root, self._statements = self._parse(_lexer(options))
         self.has_assignments = any(
-            isinstance(node, nodes.Assign | nodes.AssignBlock)
-            for node in self.root.find_all(nodes.Stmt)
+            isinstance(node, nodes.Assign | nodes.AssignBlock) for node in self._statements
         )
 
     def place(self, offset: int) -> Place:
@@ -57,19 +71,17 @@ class ParsedTemplate:
 
     def included_names(self) -> list[PlacedText]:
         """Those that are written out in `include` tags."""
-        names = [tag.template for tag in self.root.find_all(nodes.Include)]
+        names = [tag.template for tag in self._statements if isinstance(tag, nodes.Include)]
         written = [name for name in names if isinstance(name, nodes.Const)]
         return [PlacedText(str(name.value), self.place(name.lineno)) for name in written]
 
-    def _parse(self, environment: Environment) -> nodes.Template:
+    def _parse(self, lexer: _Lexer) -> tuple[nodes.Template, list[nodes.Stmt]]:
         try:
-            parser = Parser(environment, "")
-            tokens = environment.lexer.wrap(self._tokens(environment))
+            parser = Parser(lexer.environment, "")
+            tokens = lexer.wrap(self._tokens(lexer))
             parser.stream = TokenStream(tokens, None, None)
             root = parser.parse()
-            _check_nesting(root)
-            for wrapper in root.find_all(nodes.Scope):  # around `autoescape`, and with no place
-                wrapper.lineno = wrapper.body[0].lineno
+            statements = _statements_in(root)
         except TemplateSyntaxError as error:
             raise self._syntax_error(error.message or "", error.lineno) from None
         except ValueError:  # Python reads no integer of thousands of digits
@@ -78,13 +90,16 @@ class ParsedTemplate:
             message = f"this template passes the limit of {limits.TEMPLATE_DEPTH} levels of nesting"
             place = self.place(self._offset)
             raise Refusal(diagnose("limit-exceeded", message, place, "flatten it")) from None
-        return root
+        for wrapper in statements:
+            if isinstance(wrapper, nodes.Scope):  # around `autoescape`, and with no place
+                wrapper.lineno = wrapper.body[0].lineno
+        return root, statements
 
-    def _tokens(self, environment: Environment) -> Iterator[tuple[int, str, str]]:
+    def _tokens(self, lexer: Lexer) -> Iterator[tuple[int, str, str]]:
         end = 0
         tag_start: int | None = None
         try:
-            for _, kind, written in environment.lexer.tokeniter(self._text, None):
+            for _, kind, written in lexer.tokeniter(self._text, None):
                 self._offset = self._text.index(written, end)  # `-` skips white space
                 end = self._offset + len(written)
                 if kind == "block_begin":
@@ -113,14 +128,17 @@ class ParsedTemplate:
 
 
 @cache
-def _environment(options: Options) -> Environment:
-    return Environment(trim_blocks=options.trim_blocks, lstrip_blocks=options.lstrip_blocks)
+def _lexer(options: Options) -> _Lexer:
+    return _Lexer(Environment(trim_blocks=options.trim_blocks, lstrip_blocks=options.lstrip_blocks))
 
 
-def _check_nesting(node: nodes.Node, depth: int = 0) -> None:
+def _statements_in(node: nodes.Node, depth: int = 0) -> list[nodes.Stmt]:
+    """All of them, in order. Raises `RecursionError` if any node is nested too deeply."""
     if depth > limits.TEMPLATE_DEPTH:
         raise RecursionError
+    found = [node] if isinstance(node, nodes.Stmt) else []
     for child in node.iter_child_nodes():
         # A long `a or b or c` is nested only in Jinja's tree.
-        is_chain = isinstance(node, nodes.And | nodes.Or) and type(child) is type(node)
-        _check_nesting(child, depth + (not is_chain))
+        is_chain = isinstance(node, (nodes.And, nodes.Or)) and type(child) is type(node)
+        found += _statements_in(child, depth + (not is_chain))
+    return found

@@ -10,7 +10,7 @@ from promptweld.sources.jinja_text import CompiledTemplate
 
 
 class StoredTemplate(NamedTuple):
-    compiled: CompiledTemplate  # with no mistake
+    compiled: CompiledTemplate
     named: set[str]
     constants: set[str]  # that it looked up
     # For each name that it tried to include, and the file of the tag: a digest of what was found.
