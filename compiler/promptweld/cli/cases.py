@@ -26,7 +26,7 @@ def cases(profiles: tuple[str, ...], tag_filter: bool, output_format: str) -> No
     Each section, tool, slot entry, template branch, translation and arm is in at least one.
     Variables get made-up samples.
     """
-    from promptweld.driver.compile import release_of
+    from promptweld.driver.on_demand import Assembled
     from promptweld.runtime.prompts import Prompts
 
     if profiles:
@@ -36,7 +36,7 @@ def cases(profiles: tuple[str, ...], tag_filter: bool, output_format: str) -> No
     # Imported only now, so that the vocabulary loads while the compiler is imported.
     from promptweld.review.cases import cases_of
 
-    prompts = Prompts(release_of(assembly))
+    prompts = Prompts(Assembled(assembly))
     names = dict.fromkeys(profiles or prompts.profiles)
     found = [case for name in names for case in cases_of(prompts, name)]
     if output_format == "json":

@@ -10,7 +10,8 @@ from typing import Any
 
 import click
 
-from promptweld.cli.common import compile_sources, echo_json, format_option
+from promptweld.cli.common import echo_json, format_option
+from promptweld.cli.recalling import current_build
 from promptweld.errors import SetupError
 
 
@@ -35,12 +36,12 @@ def experiments(
     Each FILE, or - for standard input, has one JSON object a line:
     {"receipt": {...}, "outcome": 1}.
     """
-    from promptweld.driver.compile import release_of
+    from promptweld.driver.on_demand import Assembled, Revisions
     from promptweld.experiments.arms import arms_table, comparison_text, list_experiments
     from promptweld.runtime.arguments import unknown_name
     from promptweld.runtime.release import open_release
 
-    release = open_release(build) if build else release_of(compile_sources(output_format))
+    release = open_release(build) if build else current_build(Revisions(".", True), output_format)
     if profile is not None and profile not in release.profiles:
         raise unknown_name("profile", profile, release.profiles)
     weights = {
@@ -51,7 +52,8 @@ def experiments(
         report = _compare(files, outcome, profile, weights)
         text = comparison_text(report)
     else:
-        plans = map(release.plan, [profile] if profile else release.profiles)
+        holders = release.holders(weights) if isinstance(release, Assembled) else release.profiles
+        plans = map(release.plan, [profile] if profile else holders)
         listed = [e for e in list_experiments(weights, plans) if e["profiles"] or not profile]
         report = {"experiments": listed}
         text = arms_table(listed, release.index["locales"])

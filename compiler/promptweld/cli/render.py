@@ -78,7 +78,7 @@ def render(
     output_format: str,
 ) -> None:
     """Print one prompt, from the sources as they are now."""
-    from promptweld.driver.compile import release_of
+    from promptweld.driver.on_demand import Assembled
     from promptweld.runtime.prompts import Prompts
 
     if markers is not None and provider in (None, "gemini"):
@@ -88,15 +88,15 @@ def render(
         assembly = compile_sources(output_format, tag_filter)
     else:
         assembly = compile_part(output_format, tag_filter, [profile], list(dict(variants)))
-    release = release_of(assembly)
+    release = Assembled(assembly)
     # Imported only now, so that the vocabulary loads while the compiler is imported.
     from promptweld.cli.variables import read_variables
 
     keywords: dict[str, Any] = {}
     if worst:
-        from promptweld.review.worst import worst_keywords
+        from promptweld.review.worst import Trials, worst_keywords
 
-        keywords = worst_keywords(release, profile)
+        keywords = worst_keywords(Trials(release), profile)
     context = _context(axes, release.index["axes"])
     values = read_variables(variables, release, profile)
     overrides = None

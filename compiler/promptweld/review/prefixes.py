@@ -6,7 +6,7 @@ Providers match text, so these compare text. A prefix starts with the profile's 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from promptweld.format.bits import GIVEN, LOCALE
@@ -52,13 +52,13 @@ class PrefixSharing:
         self._builds = Builds(declared, declared)
         self._declared = declared
 
-    def key(self, prefix: Prefix) -> Hashable:
-        """Prefixes with equal keys are always the same. Nearly all that are have equal keys."""
+    def text(self, prefix: Prefix) -> tuple[Piece, ...]:
+        """Prefixes with equal texts are always the same. Nearly all that are have equal texts."""
         return tuple(self._builds.old.message(*prefix))
 
     def sharing(self, one: Prefix, other: Prefix) -> Sharing:
         calls, space = self._builds.calls, self._builds.space
-        texts = [self._builds.old.message(*prefix) for prefix in (one, other)]
+        texts = [self.text(one), self.text(other)]
         start = self._ordinary_calls(one, other)
         has_text = any_of(*(when for when, _ in texts[0]))
         shared: list[Partial] = []

@@ -31,15 +31,15 @@ from promptweld.text.values import default_text
 _AGREEMENT_TOKENS = 3
 
 
-def worst_keywords(release: Release, profile: str) -> dict[str, Any]:
+def worst_keywords(prompts: Trials, profile: str) -> dict[str, Any]:
     """A variable with no default shows its placeholder, unless the context leaves it out.
 
     The placeholders are the most telling ones with which the prompt keeps to its proved bound.
     """
+    release = prompts.release
     manifest, plan = release.manifest(profile), release.plan(profile)
     worst, tokens = manifest["worst"], manifest["tokens"]
     keywords: dict[str, Any] = {key: dict(worst)[key] for key in ("context", "locale", "variants")}
-    prompts = _Unchecked(release)
     for sample in _sample_texts(plan):
         keywords["variables"] = _variables(release, plan, worst, sample)
         if not keywords["variables"]:
@@ -53,8 +53,8 @@ def worst_keywords(release: Release, profile: str) -> dict[str, Any]:
     return keywords
 
 
-class _Unchecked(Prompts):
-    """For trials, which must neither log a warning nor use up the turn of a real one."""
+class Trials(Prompts):
+    """For renders that must neither log a warning nor use up the turn of a real one."""
 
     def _arranged(self, *arguments: Any, **keywords: Any) -> Profile:
         profile = super()._arranged(*arguments, **keywords)

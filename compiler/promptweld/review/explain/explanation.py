@@ -12,7 +12,7 @@ from promptweld.assemble.project import Assembly
 from promptweld.assemble.select import Decision
 from promptweld.diagnostics import Place, Refusal
 from promptweld.diagnostics.suggest import listing
-from promptweld.driver.compile import release_of
+from promptweld.driver.on_demand import Assembled
 from promptweld.format.conditions import ALWAYS, NEVER, any_of
 from promptweld.format.describe import condition_words
 from promptweld.format.plan import Body, Fragment, Plan
@@ -57,7 +57,7 @@ def explain_profile(assembly: Assembly, name: str, pattern: str | None = None) -
             reasons[id].append(reason)
     hosts = _hosts(profile.plan)
     texts = _texts(profile.plan)
-    release = release_of(assembly) if pattern else None  # only details need a tokenizer
+    release = Assembled(assembly) if pattern else None  # only details need a tokenizer
 
     def reserved(section: str | None) -> list[Json]:
         return [part._asdict() for part in reserved_parts(profile.plan, profile.worst, section)]

@@ -7,15 +7,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from promptweld.assemble.profile import CompiledProfile
+from promptweld.driver.on_demand import Assembled
 from promptweld.errors import PromptError
 from promptweld.format.plan import Section
 from promptweld.format.scale import scale_of, scale_words, scaled, scaled_part
-from promptweld.format.walk import request_of, sections_of
+from promptweld.format.walk import request_of
 from promptweld.prove.reach import Reach
 from promptweld.review.report.conditions import plain_words
 from promptweld.review.report.numbering import Json, Numbering
 from promptweld.review.report.rendering import Pieces, Written, worst_sections
-from promptweld.runtime.release import Release
+from promptweld.review.worst import Trials
 
 
 class Branch(NamedTuple):
@@ -49,8 +50,8 @@ class Extra(NamedTuple):
 
 
 class CostliestWriter:
-    def __init__(self, release: Release, fragment_numbers: dict[str, int]) -> None:
-        self._release, self._fragment_numbers = release, fragment_numbers
+    def __init__(self, release: Assembled, fragment_numbers: dict[str, int]) -> None:
+        self._prompts, self._fragment_numbers = Trials(release), fragment_numbers
         self._texts: Numbering[Pieces] = Numbering()
         self._anatomies: Numbering[Anatomy] = Numbering()
 
@@ -69,7 +70,8 @@ class CostliestWriter:
     def write(self, profile: CompiledProfile) -> Json:
         plan, worst = profile.plan, profile.worst
         try:
-            written, failure = self._written(profile), None
+            rendered = worst_sections(self._prompts, plan["profile"])
+            written, failure = {id(each.section): each for each in rendered}, None
         except PromptError as error:
             written, failure = {}, str(error)
         reach = Reach(plan, profile.space, worst.locale)
@@ -91,8 +93,8 @@ class CostliestWriter:
             for each in written.values()
             for body, _ in each.text.bodies
         }
-        sections = [each.section for each in written.values()]
-        definitions = sum(section["tool"]["tokens"] for section in sections if "tool" in section)
+        tools = [each.section["tool"] for each in written.values() if "tool" in each.section]
+        definitions = sum(tool["tokens"] for tool in tools)
         scale = scale_of(plan["budget"], worst.locale)
         return {
             "messages": messages,
@@ -105,13 +107,6 @@ class CostliestWriter:
             "used": None if failure else sum(bodies.values()) + definitions,
             "failure": failure,
         }
-
-    def _written(self, profile: CompiledProfile) -> dict[int, Written]:
-        """By the `id()` of the compiler's section. The runtime has decoded its own."""
-        name = profile.plan["profile"]
-        decoded = map(id, sections_of(self._release.plan(name)))
-        compiled = dict(zip(decoded, map(id, sections_of(profile.plan)), strict=True))
-        return {compiled[id(each.section)]: each for each in worst_sections(self._release, name)}
 
     def _row(self, reach: Reach, section: Section, tokens: int, written: Written | None) -> Json:
         row: Json = {

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from promptweld.assemble.profile import CompiledProfile
 from promptweld.assemble.project import Assembly
-from promptweld.driver.compile import release_of
+from promptweld.driver.on_demand import Assembled
 from promptweld.format.describe import context_words
 from promptweld.format.scale import scale_lines
 from promptweld.format.walk import TOOLS_LAYER, bodies_held
@@ -21,7 +21,7 @@ from promptweld.runtime.counting import meter_of
 
 def report_data(assembly: Assembly) -> Json:
     settings, families = assembly.catalog.settings, assembly.catalog.families
-    release = release_of(assembly)
+    release = Assembled(assembly)
     cache = sharing(assembly, meter_of(release).count)  # first, so that its memory is used again
     numbers = {id: number for number, id in enumerate(families)}
     prompts, uses = CostliestWriter(release, numbers), UseWriter(numbers)

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import logging
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from promptweld.format.plan import Plan, Section
 from promptweld.printing.tools import tool_text
-from promptweld.review.worst import worst_keywords
+from promptweld.review.worst import Trials, worst_keywords
 from promptweld.runtime.dynamic import TemplateRow
 from promptweld.runtime.prompt import details_of
-from promptweld.runtime.prompts import Prompts
-from promptweld.runtime.release import Release
 from promptweld.runtime.tables import Row, SectionText
 from promptweld.text.placeholders import spell
 
@@ -22,17 +18,16 @@ Pieces = tuple[str, ...]  # fixed texts, with a value between each two
 
 
 class Written(NamedTuple):
-    section: Section  # of the release's plan
+    section: Section
     pieces: Pieces
     text: SectionText
 
 
-def worst_sections(release: Release, profile: str) -> list[Written]:
+def worst_sections(prompts: Trials, profile: str) -> list[Written]:
     """Raises what `render` does."""
-    keywords = worst_keywords(release, profile)
-    with _without_budget_warnings():
-        prompt = Prompts(release, enforce=False).render(profile, **keywords)
-    samples = _placeholder_pattern(release.plan(profile), keywords["variables"])
+    keywords = worst_keywords(prompts, profile)
+    prompt = prompts.render(profile, **keywords)
+    samples = _placeholder_pattern(prompts.release.plan(profile), keywords["variables"])
     details, tools = details_of(prompt), iter(prompt.tools)
     written = []
     for row in details.rows:
@@ -72,18 +67,3 @@ def _placeholder_pattern(plan: Plan, variables: Mapping[str, Any]) -> re.Pattern
     before, after = map(re.escape, spell("\0", plan["placeholders"]).split("\0"))
     names = "|".join(map(re.escape, variables))
     return re.compile(rf"({before}(?:{names})(?:\.[\w-]+|\[-?\d+\])*{after})")
-
-
-@contextmanager
-def _without_budget_warnings() -> Iterator[None]:
-    """The runtime logs a prompt that is past its budget, which the page says already."""
-
-    def is_wanted(record: logging.LogRecord) -> bool:
-        return not str(record.msg).startswith("prompt.budget.warn")
-
-    logger = logging.getLogger("promptweld")
-    logger.addFilter(is_wanted)
-    try:
-        yield
-    finally:
-        logger.removeFilter(is_wanted)

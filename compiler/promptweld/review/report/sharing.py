@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -13,7 +13,6 @@ from promptweld.format.plan import Plan
 from promptweld.printing.table import count_words
 from promptweld.prove.costs import Costs
 from promptweld.prove.proof import LEAST, MOST, Proof
-from promptweld.review.compare.builds import Builds
 from promptweld.review.prefixes import Prefix, PrefixSharing, prefixes_of
 from promptweld.review.report.candidates import candidate_pairs
 from promptweld.review.report.numbering import Json
@@ -32,15 +31,14 @@ class _Group:
 
 
 def sharing(assembly: Assembly, count: Count) -> Json:
-    declared = assembly.catalog.declared
-    comparer, flattener = PrefixSharing(declared), Builds(declared, declared).old
-    cached: dict[Hashable, _Group] = {}
+    comparer = PrefixSharing(assembly.catalog.declared)
+    cached: dict[int, _Group] = {}  # by the text's hash, since the texts may fill much memory
     for number, profile in enumerate(assembly.profiles.values()):
         for breakpoint, prefix in prefixes_of(profile.plan, profile.manifest):
-            group = cached.setdefault(comparer.key(prefix), _Group(prefix, {}, breakpoint))
+            group = cached.setdefault(hash(comparer.text(prefix)), _Group(prefix, {}, breakpoint))
             group.layers.setdefault(number, breakpoint["after"])
     groups = list(cached.values())
-    candidates = candidate_pairs(flattener.message(*group.prefix) for group in groups)
+    candidates = candidate_pairs(comparer.text(group.prefix) for group in groups)
     pairs = [(groups[one], groups[other]) for one, other in islice(candidates, _MOST_PAIRS)]
     absorbed, sometimes = _compare(pairs, comparer)
     writer = _GroupWriter(assembly, count)
@@ -80,15 +78,15 @@ def _compare(
 
 
 def _openings(
-    assembly: Assembly, comparer: PrefixSharing, cached: dict[Hashable, _Group]
+    assembly: Assembly, comparer: PrefixSharing, cached: dict[int, _Group]
 ) -> Iterator[_Group]:
     """For each set of profiles, the longest start that they share and do not all cache."""
-    groups: dict[int, _Group] = {}  # by the key's hash, since a key holds all of the text
+    groups: dict[int, _Group] = {}
     for number, profile in enumerate(assembly.profiles.values()):
         for layer, prefix in _layer_ends(profile.plan):
-            if key := comparer.key(prefix):
-                groups.setdefault(hash(key), _Group(prefix)).layers.setdefault(number, layer)
-    caching = {hash(key): group.layers.keys() for key, group in cached.items()}
+            if text := comparer.text(prefix):
+                groups.setdefault(hash(text), _Group(prefix)).layers.setdefault(number, layer)
+    caching = {digest: group.layers.keys() for digest, group in cached.items()}
     longest = {tuple(group.layers): digest for digest, group in groups.items()}
     for profiles, digest in longest.items():
         if len(profiles) > 1 and not set(profiles) <= set(caching.get(digest, ())):
