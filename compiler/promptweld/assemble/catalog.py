@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import product
+from math import prod
 from typing import Any, NamedTuple
 
 from promptweld import limits
 from promptweld.assemble.scales import Scales
-from promptweld.diagnostics import Diagnostic, Place, diagnose
+from promptweld.diagnostics import Diagnostic, Place, Refusal, diagnose
 from promptweld.diagnostics.suggest import Speller, did_you_mean
 from promptweld.format.conditions import ALWAYS, NEVER, Condition, all_of, any_of, negate
 from promptweld.format.contexts import GIVEN, ContextSpace
 from promptweld.format.plan import Declarations
+from promptweld.prove.budget import refusing_unprovable
+from promptweld.prove.solver import witness
 from promptweld.sources.fragment_schema import AllOf, Conditional, When, values_of
-from promptweld.sources.id_patterns import id_matcher, other_wildcard, usual_patterns
+from promptweld.sources.id_patterns import AXIS_PART, id_matcher, other_wildcard, usual_patterns
 from promptweld.sources.project import Sources
 from promptweld.sources.tree import FRAGMENTS, SUFFIXES
 from promptweld.sources.yaml_document import Origin, lookalike_in
@@ -58,6 +62,7 @@ class Catalog:
         self._speller = Speller(self._ids)
         self._matches: dict[str, list[str]] = {}
         self._tagged: dict[tuple[str, ...], list[str]] = {}
+        self._expansions: dict[tuple[str, Condition], list[tuple[str, Condition]]] = {}
 
     def matching(self, pattern: str) -> list[str]:
         """The ids that an id or a pattern names, in order. `*` crosses dots."""
@@ -79,6 +84,48 @@ class Catalog:
             ids = self.matching(pattern)
             self._tagged[key] = [id for id in ids if not self._tags[id].isdisjoint(tags)]
         return self._tagged[key]
+
+    def expand(self, use: str, origin: Origin, when: Condition) -> list[tuple[str, Condition]]:
+        """One id or pattern for each value of its `$axis` parts that `when` allows."""
+        if "$" not in use:
+            return [(use, when)]
+        if (use, when) not in self._expansions:
+            self._expansions[use, when] = list(self._expanded(use, origin, when))
+        return self._expansions[use, when]
+
+    def _expanded(
+        self, use: str, origin: Origin, when: Condition
+    ) -> Iterator[tuple[str, Condition]]:
+        space = self.space
+
+        def axis_of(written: str) -> str:
+            # In "$mode-guide" the axis is the longest declared name that it starts with.
+            fits = [axis for axis in space.axes if f"{written}-".startswith(f"{axis}-")]
+            if not fits:
+                raise Refusal(self._unknown_axis(written, origin.place("use")))
+            return max(fits, key=len)
+
+        axes = {written: axis_of(written) for written in AXIS_PART.findall(use)}
+        names = list(dict.fromkeys(axes.values()))
+        if prod(len(space.bits[axis]) for axis in names) > limits.ENTRY_EXPANSIONS:
+            message = f"this entry passes the limit of {limits.ENTRY_EXPANSIONS:,} combinations"
+            raise Refusal(
+                diagnose("limit-exceeded", message, origin.place("use"), "use fewer axes")
+            )
+        for values in product(*(space.bits[axis] for axis in names)):
+            chosen = dict(zip(names, values, strict=True))
+            narrowed = all_of(when, *(space.bits[axis][value] for axis, value in chosen.items()))
+            if self.is_possible(narrowed, origin):
+                pieces = AXIS_PART.split(use)
+                pieces[1::2] = [chosen[axes[w]].lower() + w[len(axes[w]) :] for w in pieces[1::2]]
+                yield "".join(pieces), narrowed
+
+    def is_possible(self, when: Condition, origin: Origin) -> bool:
+        """Raises `Refusal` if the solver cannot tell."""
+        if isinstance(when, int):
+            return when != NEVER
+        with refusing_unprovable(origin.place()):
+            return witness(when, self.space) is not None
 
     def not_found(self, name: str, place: Place, otherwise: str) -> list[Diagnostic]:
         """The error for a name that matches nothing, unless an unread file may be the cause."""
@@ -122,7 +169,7 @@ class Catalog:
         for axis, written in test.items():
             values, needs_all = values_of(written), isinstance(written, AllOf)
             if axis != GIVEN and axis not in self.space.axes:
-                found.append(self.unknown_axis(axis, origin.key_place(axis), not values))
+                found.append(self._unknown_axis(axis, origin.key_place(axis), not values))
                 continue
             if not values:
                 message = f'no value is listed for "{axis}"'
@@ -144,7 +191,7 @@ class Catalog:
             clauses.append(combined(*(bits.get(value, 0) for value in values)))
         return CheckedCondition(all_of(*clauses), found)
 
-    def unknown_axis(self, axis: str, place: Place, bare: bool = False) -> Diagnostic:
+    def _unknown_axis(self, axis: str, place: Place, bare: bool = False) -> Diagnostic:
         if lookalike := lookalike_in(place, place.column - 1):
             return lookalike
         otherwise = "declare it under `context` in promptweld.yaml"

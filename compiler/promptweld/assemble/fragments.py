@@ -27,22 +27,22 @@ class FragmentCompiler:
         self._counter = counter
         self._style = catalog.settings.placeholders
         self._compiled: dict[tuple[str, bool], Fragment] = {}
-        self._used: dict[str, set[str]] = {}
+        families = catalog.families
+        self._used = {id: ids for id, f in families.items() if (ids := f.used & families.keys())}
+        self._broken = slots.broken | {id for id, family in families.items() if family.broken}
 
     def reached(self, ids: Iterable[str]) -> set[str]:
         """These fragments, and those that they bring in."""
-        families = self._catalog.families
         reached = set(ids)
-        pending = list(reached)
+        pending = list(self._used.keys() & reached)
         while pending:
-            if (id := pending.pop()) not in self._used:
-                self._used[id] = families[id].used & families.keys()
-            pending += self._used[id] - reached
-            reached |= self._used[id]
+            new = self._used.get(pending.pop(), set()) - reached
+            pending += new
+            reached |= new
         return reached
 
     def is_broken(self, id: str) -> bool:
-        return self._catalog.families[id].broken or id in self._slots.broken
+        return id in self._broken
 
     def fragment(self, id: str, indexed: bool) -> Fragment:
         """Index lines are left out unless needed: editing a description changes no other bundle."""

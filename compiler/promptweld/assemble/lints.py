@@ -19,7 +19,7 @@ from promptweld.text.parts import constants_in
 
 def lint(catalog: Catalog, profiles: Iterable[ProfileRecord]) -> Iterator[Diagnostic]:
     reached: set[str] = set()
-    used = set(_tested_variables(catalog.sources))
+    used: set[str] = set()
     never_placed = None
     for profile in profiles:
         reached.update(profile.fragments)
@@ -40,6 +40,8 @@ def lint(catalog: Catalog, profiles: Iterable[ProfileRecord]) -> Iterator[Diagno
             message = f'"{id}" has no translation in {listing(missing)}, so {source.locale} is used'
             hint = f"add a file with this id and `locale: {missing[0]}`"
             yield diagnose("missing-translation", message, source.origin.place("id"), hint)
+    if not used.issuperset(catalog.settings.variables):
+        used.update(_tested_variables(catalog.sources))
     for name in catalog.settings.variables:
         if name not in used:
             place = catalog.sources.settings.origin.key_place("variables", name)

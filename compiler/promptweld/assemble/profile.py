@@ -122,9 +122,10 @@ class ProfileCompiler:
 
     def _check_descriptions(self, selection: Selection) -> Iterator[Diagnostic]:
         for placement in (p for _, placements in selection.messages for p in placements):
+            if not placement.is_index:
+                continue
             family = self._catalog.families[placement.id]
-            meta = family.source.meta
-            if placement.is_index and not family.broken and not (meta.description or "").strip():
+            if not family.broken and not (family.source.meta.description or "").strip():
                 yield diagnose(
                     "missing-description",
                     f'"{family.id}" is listed in an index, and has no description',

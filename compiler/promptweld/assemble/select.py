@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import product
-from math import prod
 from typing import NamedTuple
 
 from promptweld import limits
@@ -15,15 +12,12 @@ from promptweld.diagnostics import Diagnostic, Place, Refusal, diagnose, has_err
 from promptweld.diagnostics.suggest import did_you_mean, listing
 from promptweld.format.conditions import ALWAYS, NEVER, Condition, all_of, any_of
 from promptweld.format.walk import TOOLS_LAYER
-from promptweld.prove.budget import refusing_unprovable
-from promptweld.prove.solver import witness
 from promptweld.sources.descriptions import check_index_line
-from promptweld.sources.id_patterns import other_wildcard
+from promptweld.sources.id_patterns import AXIS_PART, other_wildcard
 from promptweld.sources.profile_schema import Entry
 from promptweld.sources.profiles import Profile
 from promptweld.sources.yaml_document import Origin
 
-_AXIS = re.compile(r"\$([\w-]*)")
 _OPTIONAL = "correct it, or add `required: false` to the entry"
 
 
@@ -179,7 +173,7 @@ class _Selector:
         self.found += mistakes
         if not mistakes and own != ALWAYS and scope.when != NEVER:
             scope = scope._replace(when=all_of(scope.when, own))
-            if not self._possible(scope.when, origin):
+            if not self._catalog.is_possible(scope.when, origin):
                 scope = scope._replace(when=NEVER)
                 place = origin.place("when" if entry.when else "unless")
                 hint = "loosen it or its group's, or remove the entry"
@@ -208,12 +202,6 @@ class _Selector:
             if heading:
                 heading.members += self._in_order[first_new:]
 
-    def _possible(self, when: Condition, origin: Origin) -> bool:
-        if isinstance(when, int):
-            return when != NEVER
-        with refusing_unprovable(origin.place()):
-            return witness(when, self._catalog.space) is not None
-
     def _use(self, entry: Entry, origin: Origin, scope: _Scope) -> None:
         catalog = self._catalog
         tags_are_known = self._check_tags(entry, origin)
@@ -222,7 +210,10 @@ class _Selector:
             for position, name in enumerate(entry.exclude)
             for id in self._named(name, origin.place("exclude", position), "remove it")
         }
-        for pattern, when in self._expand(entry.use or "", origin, scope.when):
+        use = entry.use or ""
+        if scope.when == NEVER and "$" in use:
+            self.never_placed.update(catalog.matching(AXIS_PART.sub("*", use)))
+        for pattern, when in catalog.expand(use, origin, scope.when):
             matched = catalog.matching(pattern)
             named = tagged = self._of_kind(matched, pattern, scope.layer, origin.inner("use"))
             if entry.tags and self._filter_by_tags:
@@ -278,37 +269,6 @@ class _Selector:
             cause = f'nothing that "{pattern}" names has the tag {tags}'
         message = f"this entry selects nothing: {cause}"
         self.found.append(diagnose("empty-selection", message, origin.place("use"), _OPTIONAL))
-
-    def _expand(self, use: str, origin: Origin, when: Condition) -> Iterator[tuple[str, Condition]]:
-        """One id or pattern for each value of its `$axis` parts that `when` allows."""
-        if "$" not in use:
-            yield use, when
-            return
-        if when == NEVER:
-            self.never_placed.update(self._catalog.matching(_AXIS.sub("*", use)))
-        space = self._catalog.space
-
-        def axis_of(written: str) -> str:
-            # In "$mode-guide" the axis is the longest declared name that it starts with.
-            fits = [axis for axis in space.axes if f"{written}-".startswith(f"{axis}-")]
-            if not fits:
-                raise Refusal(self._catalog.unknown_axis(written, origin.place("use")))
-            return max(fits, key=len)
-
-        axes = {written: axis_of(written) for written in _AXIS.findall(use)}
-        names = list(dict.fromkeys(axes.values()))
-        if prod(len(space.bits[axis]) for axis in names) > limits.ENTRY_EXPANSIONS:
-            message = f"this entry passes the limit of {limits.ENTRY_EXPANSIONS:,} combinations"
-            raise Refusal(
-                diagnose("limit-exceeded", message, origin.place("use"), "use fewer axes")
-            )
-        for values in product(*(space.bits[axis] for axis in names)):
-            chosen = dict(zip(names, values, strict=True))
-            narrowed = all_of(when, *(space.bits[axis][value] for axis, value in chosen.items()))
-            if self._possible(narrowed, origin):
-                pieces = _AXIS.split(use)
-                pieces[1::2] = [chosen[axes[w]].lower() + w[len(axes[w]) :] for w in pieces[1::2]]
-                yield "".join(pieces), narrowed
 
     def _place(
         self, id: str, is_index: bool, origin: Origin, layer: str, when: Condition

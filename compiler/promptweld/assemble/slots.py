@@ -8,8 +8,6 @@ from typing import NamedTuple
 from promptweld.assemble.catalog import Catalog
 from promptweld.diagnostics import Diagnostic, Refusal, diagnose, has_errors
 from promptweld.format.conditions import NEVER, Condition, any_of
-from promptweld.prove.budget import refusing_unprovable
-from promptweld.prove.solver import witness
 from promptweld.sources.fragments import SourceFill
 
 
@@ -46,8 +44,7 @@ def _check_conditions(
             continue
         conditions[fill] = when
         try:
-            with refusing_unprovable(fill.origin.place()):
-                is_reached = witness(catalog.space.unless(when, taken), catalog.space) is not None
+            is_reached = catalog.is_possible(catalog.space.unless(when, taken), fill.origin)
         except Refusal as refusal:
             return conditions, [*found, *refusal.diagnostics]
         if not is_reached:

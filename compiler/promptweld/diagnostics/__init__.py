@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from promptweld.diagnostics.codes import CODES
@@ -87,8 +88,11 @@ class Refusal(Exception):
         self.diagnostics = diagnostics
 
 
+_SEVERITY = attrgetter("severity")
+
+
 def has_errors(diagnostics: Iterable[Diagnostic]) -> bool:
-    return any(diagnostic.severity == "error" for diagnostic in diagnostics)
+    return "error" in map(_SEVERITY, diagnostics)
 
 
 def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:

@@ -68,9 +68,9 @@ def _run(
     from promptweld.driver.last_build import LastBuild
     from promptweld.driver.output import MissingFile, holds_build, write_build
 
-    tree = open_project(root)
+    tree = open_project(root, memory.files_in(root) if memory else None)
     cache = ProjectCache(root)
-    last = LastBuild(tree, cache, tag_filter)
+    last = LastBuild(tree, cache, tag_filter, memory.digests if memory else None)
     # A watcher's first build reads everything, so that the first save does not wait for that.
     if (findings := last.findings()) and (memory is None or memory.is_filled):
         result = _judged(*findings, strict)
@@ -98,6 +98,7 @@ def _run(
             progress=progress,
             tree=tree,
             reuse=reuse,
+            keep_plans=False,
         )
         result = result_of(assembly, strict)
         if out is not None and result.ok:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
-from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -19,6 +18,8 @@ from promptweld.sources.tree import SourceTree
 
 if TYPE_CHECKING:
     from promptweld.assemble.project import Assembly, Recall
+    from promptweld.sources.files import Files
+    from promptweld.sources.mapper import Job, Result
     from promptweld.sources.parsed import ParsedFiles
 
 _DEFAULT_TOKENIZER = "o200k_base"
@@ -42,8 +43,8 @@ class Part(NamedTuple):
     fragments: Collection[str]  # ids or patterns, besides those that the profiles name
 
 
-def open_project(root: str | os.PathLike[str]) -> SourceTree:
-    tree = SourceTree(root)
+def open_project(root: str | os.PathLike[str], files: Files | None = None) -> SourceTree:
+    tree = SourceTree(files or root)
     if not tree.has_project():
         raise SetupError(
             f"there is no project in {os.path.abspath(root)}: it has no fragments/, profiles/ or "
@@ -61,15 +62,17 @@ def compile_project(
     tree: SourceTree | None = None,
     reuse: Reuse | None = None,
     part: Part | None = None,
+    keep_plans: bool = True,
 ) -> Assembly:
     """`parallel` uses forked processes, which pays in a process that compiles only once.
 
     `tree` gives other sources than those in `root`, such as a commit's. They share its cache.
-    With `reuse`, the assembly has a record of each profile, and may lack its plan.
     With a `part`, the assembly has only those profiles, and the fragments that they name.
+    Only without `keep_plans` can profiles be compiled on two cores: they are among the `records`.
     """
     tree = tree or open_project(root)
     cache = ProjectCache(root)
+    never_freed: list[object] = []
     with ExitStack() as stack:
         # The worker starts on the default vocabulary before the settings can be read.
         worker = start_worker(_DEFAULT_TOKENIZER, stack) if parallel else None
@@ -99,6 +102,10 @@ def compile_project(
             if progress:
                 progress("reading", next(read), 0)
 
+        def on_two_cores(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+            never_freed.append(work)
+            return map_on_two_cores(work, jobs, counts)
+
         if part:
             from promptweld.sources.partial import load_part
 
@@ -110,14 +117,13 @@ def compile_project(
             )
         on_profile = (lambda done, total: progress("proving", done, total)) if progress else None
         recall, only = reuse.recall if reuse else None, part.profiles if part else None
-        mapper = partial(map_on_two_cores, counts=counts) if parallel and reuse else None
+        mapper = on_two_cores if parallel and not keep_plans else None
         assembly = assemble(sources, counter, tag_filter, on_profile, recall, only, mapper)
     counts.save()
     if parallel:
         # A cycle is left to the collector, which a process that ends soon never runs. Freeing
         # all this piece by piece would take 4% of a large build.
-        cycle: list[object] = [assembly, tree, counts, reuse]
-        cycle.append(cycle)
+        never_freed += assembly, tree, counts, reuse, never_freed
     return assembly
 
 

@@ -16,17 +16,17 @@ class ProfileInputs:
         """`files` has the digest of each file that was read."""
         self._catalog = catalog
         self._files = files
-        self._families: dict[str, bytes] = {}
         self._included = {id: ids for id, f in catalog.families.items() if (ids := f.included)}
-        self._paths = {id: _paths(family) for id, family in catalog.families.items()}
-        self._shared = _shared_by_all(catalog.sources, files, self._paths.values())
+        paths = {id: _paths(family) for id, family in catalog.families.items()}
+        self._shared = _shared_by_all(catalog.sources, files, paths.values())
+        self._families = {id: self._of_files(paths[id]) for id in paths}
+        for id, tool in catalog.sources.tools.items():
+            self._families[id] += sha256(ascii(tool.parameters).encode()).digest()
 
     def digest(self, profile: Profile, reached: set[str]) -> bytes:
         """`reached` has the fragments that the profile selects, and those that they bring in."""
         catalog = self._catalog
         ids = reached.union(*(self._included[id] for id in self._included.keys() & reached))
-        for id in [id for id in ids if id not in self._families]:
-            self._families[id] = self._of_family(id)
         schema = profile.output_schema and catalog.sources.output_schemas[profile.output_schema[0]]
         own = (
             profile.name,
@@ -39,10 +39,8 @@ class ProfileInputs:
         fragments = b"".join(map(self._families.__getitem__, sorted(ids)))
         return sha256(self._shared + ascii(own).encode() + fragments).digest()
 
-    def _of_family(self, id: str) -> bytes:
-        tool, paths = self._catalog.sources.tools.get(id), self._paths[id]
-        names = ascii((paths, tool and tool.parameters)).encode()
-        return sha256(b"".join([names, *map(self._files.__getitem__, paths)])).digest()
+    def _of_files(self, paths: list[str]) -> bytes:
+        return b"".join([b"%a%b" % (path, self._files[path]) for path in paths])
 
 
 def _shared_by_all(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from promptweld.diagnostics import Diagnostic, Place
 from promptweld.driver.cache import ProjectCache
+from promptweld.sources.memo import Memo
 from promptweld.sources.tree import FRAGMENTS, SourceTree
 
 if TYPE_CHECKING:
@@ -23,7 +24,15 @@ Findings = tuple[list[Diagnostic], list[dict[str, Any]], str | None]
 class LastBuild:
     """Asks the tree all that the last build asked, and notes which answers differ."""
 
-    def __init__(self, tree: SourceTree, cache: ProjectCache, tag_filter: bool) -> None:
+    def __init__(
+        self,
+        tree: SourceTree,
+        cache: ProjectCache,
+        tag_filter: bool,
+        file_digests: Memo[bytes] | None = None,
+    ) -> None:
+        self._file_digests = file_digests or Memo()
+        self._file_digests.start_reading()
         self._tree = tree
         self._cache = cache
         self._name = "last" if tag_filter else "last-unfiltered"
@@ -37,7 +46,9 @@ class LastBuild:
 
     def _digest(self, request: tuple[Any, ...]) -> bytes:
         answer = self._tree.request(*request)
-        return sha256(answer).digest() if isinstance(answer, bytes) else ascii(answer).encode()
+        if isinstance(answer, bytes):
+            return self._file_digests.made_of(request[1], answer, _sha256)
+        return ascii(answer).encode()
 
     def findings(self) -> Findings | None:
         """Its diagnostics, summaries and digest, if no source has changed."""
@@ -83,6 +94,10 @@ class LastBuild:
             "records": records,
         }
         self._cache.write(self._name, stored)
+
+
+def _sha256(data: bytes) -> bytes:
+    return sha256(data).digest()
 
 
 def _encode(record: ProfileRecord) -> bytes:

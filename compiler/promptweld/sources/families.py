@@ -22,6 +22,7 @@ class Family:
     """A fragment in all its locales. Its source, in the default locale, comes first."""
 
     id: str
+    source: FragmentFile
     files: dict[str, FragmentFile]
     broken: bool = False
     # Of a template that others include: errors that count only where it is used without them.
@@ -30,19 +31,22 @@ class Family:
     @property
     def included(self) -> set[str]:
         """The ids that its templates include, also through one another."""
-        return {id for f in self.files.values() for each in f.compiled for id in each.included}
+        ids: set[str] = set()
+        for file in self.files.values():
+            for compiled in file.compiled:
+                ids |= compiled.included
+        return ids
 
     @property
     def used(self) -> set[str]:
         """The ids that its slots use, and those of the plain fragments that it includes."""
-        files = self.files.values()
-        fills = (fill for file in files for fills in file.slots.values() for fill in fills)
-        includes = (each.used for file in files for each in file.compiled)
-        return {fill.entry.use for fill in fills if fill.entry.use}.union(*includes)
-
-    @property
-    def source(self) -> FragmentFile:
-        return next(iter(self.files.values()))
+        ids: set[str] = set()
+        for file in self.files.values():
+            for fills in file.slots.values():
+                ids.update(fill.entry.use for fill in fills if fill.entry.use)
+            for compiled in file.compiled:
+                ids |= compiled.used
+        return ids
 
     def index_description(self, file: FragmentFile) -> str:
         """On one line. A translation with none has its source's."""
@@ -69,7 +73,7 @@ def group_families(
     order = {locale: position for position, locale in enumerate(settings.locales)}
     families: dict[str, Family] = {}
     for file in sorted(files, key=lambda f: (f.meta.id, order.get(f.locale, len(order)))):
-        family = families.setdefault(file.meta.id, Family(file.meta.id, {}))
+        family = families.setdefault(file.meta.id, Family(file.meta.id, file, {}))
         first = family.files.setdefault(file.locale, file)
         if first is not file:
             diagnostics.append(_duplicate(first, file))
@@ -95,8 +99,8 @@ def check_families(
             message = f"the project passes the limit of {limits.ALL_VARIANTS:,} variants"
             found.append(diagnose("limit-exceeded", message, Place(FRAGMENTS), "end some tests"))
         for file in family.files.values():
-            found += _check_arms(file, families)
-        if not (is_orphan or family.source.broken or has_errors(found)):
+            found += _check_arms(file, families) if file.meta.variants else ()
+        if len(family.files) > 1 and not (is_orphan or family.source.broken or has_errors(found)):
             for translation in list(family.files.values())[1:]:
                 if not translation.broken:
                     found += _check_translation(family, translation, families)
@@ -179,11 +183,11 @@ def _check_arms(file: FragmentFile, families: Mapping[str, Family]) -> Iterator[
             first = (file.origin.place("variants", seen[arm.id], "id"), "first listed here")
             place = file.origin.place("variants", position, "id")
             yield diagnose("invalid-variants", message, place, "rename one", first)
-    if arms and all(arm.path for arm in arms):
+    if all(arm.path for arm in arms):
         message = "every variant has a path, so this file's body would never be used"
         hint = "list a variant with no path; weight 0 retires it"
         yield diagnose("invalid-variants", message, file.origin.place("variants"), hint)
-    if file.broken or not arms:
+    if file.broken:
         return
     shown = [_variables(file, arm, families) for arm in file.arms]
     used = set().union(*shown)

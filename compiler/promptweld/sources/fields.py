@@ -12,6 +12,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     WithJsonSchema,
     model_validator,
 )
@@ -34,6 +35,13 @@ def mistake(message: str, hint: str, code: str = "invalid-value") -> PydanticCus
 def at_most(count: int, limit: int, things: str, hint: str) -> None:
     if count > limit:
         raise mistake(f"this passes the limit of {limit:,} {things}", hint, "limit-exceeded")
+
+
+def empty(kind: type[list[Any] | dict[str, Any]], description: str) -> Any:
+    """A field that is empty by default. Pydantic would deep-copy `[]`, a third of its work here."""
+    return Field(
+        default_factory=kind, description=description, json_schema_extra={"default": kind()}
+    )
 
 
 class Model(BaseModel):

@@ -28,13 +28,14 @@ from promptweld.sources.fields import (
     Words,
     as_list,
     at_most,
+    empty,
     mistake,
     or_text,
 )
 
 
 class AllOf(Model):
-    all: Words = Field([], description="Holds if the axis has every one of these values.")
+    all: Words = empty(list, "Holds if the axis has every one of these values.")
 
 
 @cache
@@ -64,8 +65,8 @@ YIELDING_KEYS = frozenset(("tool", "mentions"))
 
 
 class Conditional(Model):
-    when: When = Field({}, description="Holds if every axis has one of the listed values.")
-    unless: When = Field({}, description="The same test, negated.")
+    when: When = empty(dict, "Holds if every axis has one of the listed values.")
+    unless: When = empty(dict, "The same test, negated.")
 
 
 class Arm(Model):
@@ -99,7 +100,7 @@ Fills = Annotated[
 
 class Overridable(Model):
     label: Text | None = Field(None, description="Its name in the editor.")
-    require: Words = Field([], description="Placeholders that an override must keep.")
+    require: Words = empty(list, "Placeholders that an override must keep.")
     review: bool = Field(False, description="A second person must activate each version.")
 
 
@@ -149,21 +150,21 @@ class Frontmatter(Model):
 
     id: Id = Field(description="Dotted lower-case words. Translations share it.")
     version: Version = Field(description="Two or three numbers.")
-    tags: Tags = Field([], description="What profiles filter by.")
+    tags: Tags = empty(list, "What profiles filter by.")
     locale: Text | None = Field(None, description="Else the one in the file name, or the default.")
     description: Text | None = Field(None, description="Its line in an index.")
-    variants: list[Arm] = Field([], description="The arms of an A/B test.")
+    variants: list[Arm] = empty(list, "The arms of an A/B test.")
     overridable: Annotated[
         Overridable | None, BeforeValidator(_overridable, json_schema_input_type=Overridable | bool)
     ] = Field(None, description="Tenants may edit it.")
-    slots: dict[Name, Fills] = Field(
-        {}, description="Placeholders that the context fills, each by its first entry that holds."
+    slots: dict[Name, Fills] = empty(
+        dict, "Placeholders that the context fills, each by its first entry that holds."
     )
     placeholders: Literal["none", "jinja"] | None = Field(
         None, description="none: the body is literal. jinja: it is a template."
     )
     tool: ToolKeys | None = Field(None, description="Makes it a tool, which its body describes.")
-    mentions: Words = Field([], description="Tools that it may name even where they are not sent.")
+    mentions: Words = empty(list, "Tools that it may name even where they are not sent.")
 
     @field_validator("variants")
     @classmethod

@@ -11,6 +11,7 @@ from promptweld.diagnostics.suggest import Speller
 from promptweld.sources.settings import LoadedSettings
 from promptweld.sources.unread import Unread
 
+AXIS_PART = re.compile(r"\$([\w-]*)")  # in a profile, it stands for each value of that axis
 _OTHER_WILDCARD = re.compile(r"[?[]")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Generic, TypeAlias, TypeVar
 
 T = TypeVar("T")
@@ -32,6 +33,12 @@ class Memo(Generic[T]):
             return None
         self._current[path] = kept
         return kept[1]
+
+    def made_of(self, path: str, content: bytes, make: Callable[[bytes], T]) -> T:
+        """The value that is recalled, or else a new one, which is kept."""
+        if (value := self.recall(path, content)) is None:
+            self.keep(path, content, value := make(content))
+        return value
 
     def keep(self, path: str, content: object, value: T) -> None:
         self._current[path] = content, value

@@ -9,7 +9,7 @@ from contextlib import suppress
 from promptweld.diagnostics import Refusal
 from promptweld.sources.fragments import SourceText, variant_path
 from promptweld.sources.front_matter import split_fragment
-from promptweld.sources.id_patterns import id_matcher
+from promptweld.sources.id_patterns import AXIS_PART, id_matcher
 from promptweld.sources.parsed import ParsedFiles
 from promptweld.sources.profile_schema import Entry
 from promptweld.sources.profiles import Profile, load_profiles
@@ -21,7 +21,6 @@ from promptweld.sources.tree import FRAGMENTS, SourceTree
 _USUAL_BLOCK = re.compile(rb"---\r?\n((?:(?!---|\.\.\.).*+\n)*+)---\r?\n")
 _USUAL_ID = re.compile(rb"^id: ([a-z][a-z0-9._-]*+)\r?$", re.MULTILINE)
 _WORD_ID = re.compile(rb"\bid\b")
-_AXIS = re.compile(r"\$[\w-]*")
 
 
 def load_part(
@@ -65,7 +64,9 @@ def _patterns(profile: Profile) -> Iterator[str]:
 
 def _entry_patterns(entries: Iterable[Entry]) -> Iterator[str]:
     for entry in entries:
-        yield from filter(None, [_AXIS.sub("*", entry.use or ""), entry.heading, *entry.exclude])
+        yield from filter(
+            None, [AXIS_PART.sub("*", entry.use or ""), entry.heading, *entry.exclude]
+        )
         yield from _entry_patterns(entry.group or ())
 
 

@@ -14,6 +14,7 @@ from promptweld.sources.fields import (
     Words,
     as_list,
     as_words,
+    empty,
     mistake,
     or_text,
 )
@@ -26,7 +27,7 @@ class Entry(Conditional):
 
     use: Text | None = Field(None, description="An id, a pattern with *, or an id with $axis.")
     tags: Tags | None = Field(None, description="Keep the fragments that have any of these.")
-    exclude: Words = Field([], description="Ids or patterns to leave out.")
+    exclude: Words = empty(list, "Ids or patterns to leave out.")
     required: bool = Field(True, description="false allows the entry to select nothing.")
     as_: Literal["body", "index"] = Field("body", alias="as", description="index: one line each.")
     heading: Id | None = Field(None, description="Included only when a member of the group is.")
@@ -83,21 +84,21 @@ Expectations = Annotated[
 
 
 class Expect(Model):
-    always: Expectations = Field([], description="Included in every context, or `when` says which.")
-    never: Expectations = Field([], description="Included in no context, or `when` says which.")
+    always: Expectations = empty(list, "Included in every context, or `when` says which.")
+    never: Expectations = empty(list, "Included in no context, or `when` says which.")
 
 
 class ProfileKeys(Model):
     """A promptweld profile: what one role's prompt is made of."""
 
-    extends: Words = Field([], description="Bases, applied left to right.")
+    extends: Words = empty(list, "Bases, applied left to right.")
     description: Text | None = None
     budget: Budget | None = None
     cache: Cache | None = None
-    tools: Entries = Field([], description="The tools that are sent, in this order.")
-    system: dict[str, Entries] = Field({}, description="Entries by layer.")
-    user: Entries = Field([], description="The per-turn message; never cached.")
-    examples: list[Example] = Field([], description="Turns between system and user.")
+    tools: Entries = empty(list, "The tools that are sent, in this order.")
+    system: dict[str, Entries] = empty(dict, "Entries by layer.")
+    user: Entries = empty(list, "The per-turn message; never cached.")
+    examples: list[Example] = empty(list, "Turns between system and user.")
     output_schema: Text | None = Field(None, description="A JSON Schema, from the project's root.")
     expect: Expect | None = None
-    meta: dict[str, Any] = Field({}, description="Your own data, for `prompt.meta`.")
+    meta: dict[str, Any] = empty(dict, "Your own data, for `prompt.meta`.")

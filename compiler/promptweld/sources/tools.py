@@ -32,7 +32,7 @@ def load_tools(
     """By id. A family whose tool has a mistake is marked as broken."""
     tools, diagnostics = {}, []
     for family in families.values():
-        found = list(_check_translations(family))
+        found = list(_check_translations(family)) if len(family.files) > 1 else []
         if keys := family.source.meta.tool:
             origin = family.source.origin.inner("tool")
             try:
