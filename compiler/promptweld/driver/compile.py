@@ -78,7 +78,6 @@ def compile_project(
         worker = start_worker(_DEFAULT_TOKENIZER, stack) if parallel else None
         # Imported only now, so that the worker loads its vocabulary meanwhile.
         from promptweld.assemble.counting import pieces_to_count
-        from promptweld.assemble.project import assemble
         from promptweld.driver.counts import Counts
         from promptweld.driver.second_core import map_on_two_cores
         from promptweld.sources.fragments import SourceText
@@ -115,6 +114,8 @@ def compile_project(
             sources = load_sources(
                 tree, on_text, loaded, parsed, mapper=map_on_two_cores if parallel else map
             )
+        from promptweld.assemble.project import assemble  # by now the worker has text to count
+
         on_profile = (lambda done, total: progress("proving", done, total)) if progress else None
         recall, only = reuse.recall if reuse else None, part.profiles if part else None
         mapper = on_two_cores if parallel and not keep_plans else None
