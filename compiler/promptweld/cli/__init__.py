@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import io
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -36,6 +38,19 @@ _MODULES = {
     "credential": "credential",
     "overrides": "overrides",
 }
+
+
+class _Run:
+    command: str | None = None
+    exit_code: object = None
+
+    def skip_teardown(self) -> None:
+        """Unloading the modules takes 8 ms, 4% of a rebuild, and a build leaves nothing open."""
+        if self.command in ("build", "check") and isinstance(self.exit_code, int):
+            with suppress(OSError, ValueError):  # the usual exit then reports it
+                for stream in filter(None, (sys.stdout, sys.stderr)):
+                    stream.flush()
+                os._exit(self.exit_code)
 
 
 class _Commands(click.Group):
@@ -80,6 +95,7 @@ class _Commands(click.Group):
 @click.pass_context
 def cli(ctx: click.Context, root: str) -> None:
     """Compile role profiles and Markdown fragments into prompts with proven token budgets."""
+    ctx.ensure_object(_Run).command = ctx.invoked_subcommand
     previous = os.getcwd()
     os.chdir(root)
     ctx.call_on_close(lambda: os.chdir(previous))
@@ -96,8 +112,13 @@ def main() -> None:
     # Nearly all that a build makes lives to its end. Collecting seldom saves 20% of a large one.
     # `serve` and `build --watch`, which keep running, collect more often.
     gc.set_threshold(2_000_000)
+    run = _Run()
+    atexit.register(run.skip_teardown)  # the first to be registered is the last to be called
     try:
         # On Windows, click would expand %NAME%, $NAME, ~ and * in every argument, values too.
-        cli(prog_name="promptweld", windows_expand_args=False)
+        cli(prog_name="promptweld", windows_expand_args=False, obj=run)
+    except SystemExit as ending:
+        run.exit_code = ending.code
+        raise
     finally:
         gc.freeze()  # spares the exit a collection of all that was imported, about 25 ms

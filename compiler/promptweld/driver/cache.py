@@ -19,13 +19,12 @@ _DIGEST_BYTES = 32
 def _compiler_identity() -> bytes:
     """Changes with any file of promptweld, so that no other compiler's results are trusted."""
     package = os.path.dirname(os.path.dirname(__file__))
-    modules = (
-        os.path.join(folder, name)
-        for folder, _, names in os.walk(package)
-        for name in names
-        if name.endswith(".py")
-    )
-    stamps = [(path, os.path.getmtime(path), os.path.getsize(path)) for path in modules]
+    stamps = []
+    for folder, inner, names in os.walk(package):
+        inner[:] = [name for name in inner if name != "__pycache__"]
+        for path in (os.path.join(folder, name) for name in names if name.endswith(".py")):
+            status = os.stat(path)
+            stamps.append((path, status.st_mtime, status.st_size))
     with open(os.path.join(package, "__init__.py"), "rb") as version:
         return version.read() + ascii((sys.version, sorted(stamps))).encode()
 
