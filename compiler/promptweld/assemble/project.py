@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from typing import NamedTuple, TypeAlias
 
 from promptweld.assemble.catalog import Catalog
@@ -13,7 +14,7 @@ from promptweld.assemble.lints import lint
 from promptweld.assemble.profile import CompiledProfile, ProfileCompiler
 from promptweld.assemble.select import Selection, select
 from promptweld.assemble.slots import check_slots
-from promptweld.diagnostics import Diagnostic, has_errors, in_order
+from promptweld.diagnostics import Diagnostic, Refusal, has_errors, in_order
 from promptweld.format import INDEX_FILE, digest_of
 from promptweld.sources.mapper import Mapper
 from promptweld.sources.profiles import Profile
@@ -95,6 +96,10 @@ def assemble(
             built[name] = _Built(record.diagnostics, record)
         else:
             jobs.append(_Job(profile, selections[name], reached))
+    if mapper:  # or else each process would do this for the fragments that they share
+        for id in sorted(set().union(*(job.reached for job in jobs))):
+            with suppress(Refusal):  # it is reported for the profiles that hold it
+                fragments.fragment(id, False)
     for job, result in zip(jobs, (mapper or map)(build, jobs), strict=True):
         built[job.profile.name] = result
         if on_profile:
