@@ -22,6 +22,7 @@ from promptweld.format.conditions import (
     holds,
     negate,
 )
+from promptweld.format.contexts import ContextSpace
 from promptweld.prove.loops import ItemGroup, asks_for_position, item_groups, loop_levels
 from promptweld.prove.reach import Loops, Reach
 from promptweld.prove.reserves import VALUE_ALLOWANCE, Holding, Reserves
@@ -232,8 +233,7 @@ class Accountant:
         space = self._reach.space
         kept: list[tuple[Condition, Tail]] = []
         for when, tail in known:
-            unknowns = len(space.unknowns(bits_of(when), most=_MOST_UNKNOWNS + 1))
-            if unknowns > _MOST_UNKNOWNS or len(kept) == _MOST_CONDITIONS:
+            if _has_many_unknowns(bits_of(when), space) or len(kept) == _MOST_CONDITIONS:
                 others[tail] = 0
             elif (
                 len(known) <= _WORTH_PRUNING
@@ -329,6 +329,11 @@ def _holding(tail: Tail, gap: str) -> Tail:
 def _is_crowded(tails: Tails) -> bool:
     longest = max(len(tail.text or "") for tail in tails.each())
     return len(tails.others) > _MOST_TAILS or longest > _LONGEST_TAIL
+
+
+def _has_many_unknowns(bits: int, space: ContextSpace) -> bool:
+    most = _MOST_UNKNOWNS
+    return bits.bit_count() > most and len(space.unknowns(bits, most=most + 1)) > most
 
 
 def _is_plain_conjunction(when: Condition) -> bool:

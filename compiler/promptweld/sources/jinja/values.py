@@ -224,9 +224,11 @@ def text_of(values: Iterable[Value]) -> Value:
         for piece in value.pieces if isinstance(value, Text) else (value,):
             if isinstance(piece, Known):
                 run.append(piece)
-            else:
+            elif run:
                 pieces += [*_merged(run), piece]
                 run = []
+            else:
+                pieces.append(piece)
     if not pieces:
         return next(iter(_merged(run)), EMPTY)
     return Text((*pieces, *_merged(run)))
