@@ -81,7 +81,7 @@ def test_cases_show_all_that_any_context_does(spec):
         project = Project(folder)
         write_sources(project, spec)
         prompts = project.load()
-        found = [wordings(prompts.render(**case)) for case in cases_of(prompts, "p")]
+        found = [wordings(prompts.render(**case)) for case in cases_of(prompts, "p").calls]
         everything = [wordings(prompts.render("p", **each)) for each in every_context(spec)]
     assert set().union(*found) == set().union(*everything)
 
@@ -113,8 +113,19 @@ def test_cases_show_all_that_any_context_does(spec):
 def test_samples_take_every_branch(project, source):
     source = with_marks(source, count())
     prompts = template_project(project, source)
+    assert cases_of(prompts, "p").missed == []
     texts = [prompts.render(**case).system for case in cases(project)]
     assert set(MARK.findall("".join(texts))) == set(MARK.findall(source))
+
+
+def test_an_entry_that_is_blank_in_one_locale_is_taken_in_the_other(project):
+    project.settings(locales=["en", "zh"], variables={"v": {"reserve": 5}})
+    project.fragment("snippet", "%v%")
+    project.fragment("snippet", "Words. %v%", locale="zh")
+    project.fragment("host", "%s%", slots={"s": [{"unless": {"given": "v"}, "use": "snippet"}]})
+    project.profile("p", system={"core": ["snippet", "host"]})
+    prompts = project.load()
+    assert any("host s #1" in wordings(prompts.render(**case)) for case in cases(project))
 
 
 def test_a_branch_that_no_value_can_take_gets_no_case(project):
@@ -122,12 +133,26 @@ def test_a_branch_that_no_value_can_take_gets_no_case(project):
     assert len(cases(project)) == 1
 
 
+def test_a_branch_that_no_sample_reaches_is_named_once(project):
+    template_project(project, 'Hi.\n{% if a ~ "-" ~ b == "x-y" %}Both.{% elif a %}One.{% endif %}')
+    project.profile("q", system={"core": ["t"]})
+    result = project.cli("cases", "--format", "json")
+    assert (result.exit_code, len(json.loads(result.stdout)["cases"])) == (0, 4)
+    assert result.stderr == 'note: no case of p, q reaches "t" (en) at line 6\n'
+
+
+def test_a_branch_that_the_profile_rules_out_is_not_named(project):
+    template_project(project, "Hi.{% if mode == 'plan' %}Read.{% else %}Edit.{% endif %}")
+    project.profile("p", system={"core": [{"use": "t", "when": {"mode": "plan"}}]})
+    assert project.cli("cases").stderr == ""
+
+
 @pytest.mark.parametrize("seed", [*range(6), 10, 23, 87])  # 87 is too entangled for the solver
 def test_samples_take_the_branches_that_jinja_takes_on_random_data(project, seed):
     case, numbers, rng = draw_case(seed), count(), random.Random(seed)
     case.files = {name: with_marks(body, numbers) for name, body in case.files.items()}
     prompts = case.write(project).load()
-    shown = "".join(prompts.render(**each).system for each in cases_of(prompts, "p"))
+    shown = "".join(prompts.render(**each).system for each in cases_of(prompts, "p").calls)
     taken = "".join(case.expected(draw_call(rng)) for _ in range(60))
     assert set(MARK.findall(shown)) >= set(MARK.findall(taken)), str(case)
 

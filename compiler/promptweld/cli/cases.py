@@ -24,7 +24,7 @@ def cases(profiles: tuple[str, ...], tag_filter: bool, output_format: str) -> No
     """List a few renders that together show every wording.
 
     Each section, tool, slot entry, template branch, translation and arm is in at least one.
-    Variables get made-up samples.
+    Variables get made-up samples. A branch that no sample reaches is named on standard error.
     """
     from promptweld.driver.on_demand import Assembled
     from promptweld.runtime.prompts import Prompts
@@ -34,15 +34,19 @@ def cases(profiles: tuple[str, ...], tag_filter: bool, output_format: str) -> No
     else:
         assembly = compile_sources(output_format, tag_filter)
     # Imported only now, so that the vocabulary loads while the compiler is imported.
-    from promptweld.review.cases import cases_of
+    from promptweld.printing.terminal import printable
+    from promptweld.review.cases import cases_of, missed_lines
 
     prompts = Prompts(Assembled(assembly))
     names = dict.fromkeys(profiles or prompts.profiles)
-    found = [case for name in names for case in cases_of(prompts, name)]
+    by_profile = {name: cases_of(prompts, name) for name in names}
+    found = [case for each in by_profile.values() for case in each.calls]
     if output_format == "json":
         echo_json({"cases": found})
     else:
         click.echo("\n\n".join(map(_case_text, found)))
+    for line in missed_lines(by_profile):
+        click.echo(f"note: {printable(line)}", err=True)
 
 
 def _case_text(case: dict[str, Any]) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from promptweld.format.conditions import ALWAYS, NEVER, Condition, all_of, any_of, combine, negate
 from promptweld.format.contexts import LOCALE, ContextSpace
-from promptweld.format.plan import Body, Plan, Section
+from promptweld.format.plan import Body, Branch, Plan, Section
 from promptweld.format.walk import sections_of
 from promptweld.prove.reach import Reach
 from promptweld.prove.solver import Tangled, witness
@@ -43,6 +43,13 @@ def inclusions(plan: Plan, space: ContextSpace) -> Iterator[Inclusion]:
         for id, conditions in ways.items():
             kind = section["kind"] if id == section["id"] else "slot"
             yield Inclusion(id, kind, section, _in_locales(space, conditions), longest(bodies[id]))
+
+
+def labelled_branches(reach: Reach, section: Section) -> Iterator[tuple[Branch, Body, Condition]]:
+    """Each slot entry and template branch, with the body that it is in, and when it is taken."""
+    for when, node, body, _, label in reach.outline(section):
+        if label and body and not isinstance(node, str) and node["op"] == "if":
+            yield next(b for b in node["branches"] if b.get("label") == label), body, when
 
 
 def _without_implied(when: Condition, space: ContextSpace) -> Condition:

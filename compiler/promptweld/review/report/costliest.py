@@ -9,10 +9,11 @@ from typing import NamedTuple
 from promptweld.assemble.profile import CompiledProfile
 from promptweld.driver.on_demand import Assembled
 from promptweld.errors import PromptError
-from promptweld.format.plan import Section
+from promptweld.format.plan import Body, Section
 from promptweld.format.scale import scale_of, scale_words, scaled, scaled_part
 from promptweld.format.walk import request_of
 from promptweld.prove.reach import Reach
+from promptweld.review.inclusion import labelled_branches
 from promptweld.review.report.conditions import plain_words
 from promptweld.review.report.numbering import Json, Numbering
 from promptweld.review.report.rendering import Pieces, Written, worst_sections
@@ -130,21 +131,26 @@ def _anatomy(reach: Reach, section: Section, written: Written | None) -> Anatomy
     taken = set(written.text.labels if written else ())
     bodies = [body for body, _ in written.text.bodies] if written else []
     served = {(body["id"], body["variant"]) for body in bodies}
-    branches, loops = [], []
-    for found in reach.outline(section):
-        body, node = found.body, found.node
-        # The branches of other arms, and of includes that are left out, would only be noise.
-        if body is None or isinstance(node, str):
-            continue
-        if written and (body["id"], body["variant"]) not in served:
-            continue
-        if found.label and node["op"] == "if":
-            branch = next(b for b in node["branches"] if b.get("label") == found.label)
-            when = plain_words(found.when, reach.space)
-            is_taken = f"{body['id']} {found.label}" in taken
-            branches.append(Branch(body["id"], branch.get("place", found.label), when, is_taken))
-        elif node["op"] == "for":
-            loops.append(Loop(body["id"], node.get("place", node["label"]), node["over"]["most"]))
+
+    def is_shown(body: Body) -> bool:
+        """The branches of other arms, and of includes that are left out, would only be noise."""
+        return not written or (body["id"], body["variant"]) in served
+
+    branches = [
+        Branch(
+            body["id"],
+            branch.get("place", branch["label"]),
+            plain_words(when, reach.space),
+            f"{body['id']} {branch['label']}" in taken,
+        )
+        for branch, body, when in labelled_branches(reach, section)
+        if is_shown(body)
+    ]
+    loops = [
+        Loop(body["id"], node.get("place", node["label"]), node["over"]["most"])
+        for _, node, body, *_ in reach.outline(section)
+        if not isinstance(node, str) and node["op"] == "for" and body and is_shown(body)
+    ]
     included = [body["id"] for body in bodies if body["id"] != section["id"]]
     return Anatomy(
         tuple(dict.fromkeys(included)), tuple(dict.fromkeys(branches)), tuple(dict.fromkeys(loops))
