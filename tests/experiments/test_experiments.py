@@ -387,3 +387,18 @@ def test_only_the_comparison_needs_the_extra(running):
     assert (
         done.stderr == "error: comparing outcomes needs an extra: pip install 'promptweld[stats]'\n"
     )
+
+
+@pytest.mark.parametrize("options", [(), ("--build", "build")])
+def test_the_arms_of_an_included_template_are_listed(project, options):
+    arms = [{"id": "long"}, {"id": "short", "path": "short.j2"}]
+    project.fragment("part", "Say it at some length.", file="part.j2", variants=arms)
+    project.write("fragments/short.j2", "Be brief.")
+    project.fragment("whole", "Hello. {% include 'part.j2' %}", file="whole.j2")
+    project.profile("p", system={"sops": ["whole"]})
+    project.build()
+    (listed,) = json.loads(project.cli("experiments", "--format", "json", *options).stdout)[
+        "experiments"
+    ]
+    assert listed["profiles"] == ["p"]
+    assert [arm["tokens"] for arm in listed["arms"]] == [{"en": 6}, {"en": 3}]

@@ -5,14 +5,17 @@ from __future__ import annotations
 import glob
 import os
 import platform
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from promptweld.cli.common import echo_json, format_option
 from promptweld.cli.recalling import current_build
 from promptweld.errors import SetupError
+
+if TYPE_CHECKING:
+    from promptweld.format.plan import Arm
 
 
 @click.command()
@@ -36,7 +39,7 @@ def experiments(
     Each FILE, or - for standard input, has one JSON object a line:
     {"receipt": {...}, "outcome": 1}.
     """
-    from promptweld.driver.on_demand import Assembled, Revisions
+    from promptweld.driver.on_demand import Revisions
     from promptweld.experiments.arms import arms_table, comparison_text, list_experiments
     from promptweld.runtime.arguments import unknown_name
     from promptweld.runtime.release import open_release
@@ -44,17 +47,11 @@ def experiments(
     release = open_release(build) if build else current_build(Revisions(".", True), output_format)
     if profile is not None and profile not in release.profiles:
         raise unknown_name("profile", profile, release.profiles)
-    weights = {
-        fragment: {arm["id"]: arm["weight"] for arm in arms}
-        for fragment, arms in release.index["experiments"].items()
-    }
     if files:
-        report = _compare(files, outcome, profile, weights)
+        report = _compare(files, outcome, profile, release.index["experiments"])
         text = comparison_text(report)
     else:
-        holders = release.holders(weights) if isinstance(release, Assembled) else release.profiles
-        plans = map(release.plan, [profile] if profile else holders)
-        listed = [e for e in list_experiments(weights, plans) if e["profiles"] or not profile]
+        listed = list_experiments(release, profile)
         report = {"experiments": listed}
         text = arms_table(listed, release.index["locales"])
     if output_format == "json":
@@ -67,7 +64,7 @@ def _compare(
     files: tuple[str, ...],
     outcome: str,
     profile: str | None,
-    weights: Mapping[str, Mapping[str, int]],
+    arms: Mapping[str, Sequence[Arm]],
 ) -> dict[str, Any]:
     from promptweld.experiments.comparison import compare_arms
     from promptweld.experiments.inference import CONFIDENCE
@@ -87,7 +84,7 @@ def _compare(
         "skipped": dict(log.skipped.most_common()),
         "confidence": CONFIDENCE,
         "experiments": [
-            compare_arms(fragment, trial, weights.get(fragment, {}))
+            compare_arms(fragment, trial, {a["id"]: a["weight"] for a in arms.get(fragment, ())})
             for fragment, trial in sorted(log.trials.items())
         ],
     }

@@ -2,48 +2,53 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import floor, log10
 from typing import Any
 
 from promptweld.diagnostics.suggest import listing
-from promptweld.format.plan import Plan
-from promptweld.format.walk import bodies_for
+from promptweld.driver.on_demand import Assembled
+from promptweld.format.plan import Arm, Body, Plan
+from promptweld.format.walk import bodies_held
 from promptweld.printing.table import format_table
 from promptweld.printing.terminal import printable
+from promptweld.runtime.release import Release
 
 _PROFILES_SHOWN = 3
 
 
-def list_experiments(
-    weights: Mapping[str, Mapping[str, int]], plans: Iterable[Plan]
-) -> list[dict[str, Any]]:
+def list_experiments(release: Release, only: str | None) -> list[dict[str, Any]]:
+    """With `only`, those of one profile."""
+    listed = []
+    for fragment, arms in release.index["experiments"].items():
+        profiles = [name for name in _holders(release, fragment) if only in (None, name)]
+        if profiles or not only:
+            bodies = list(_served(fragment, release.plan(profiles[0]))) if profiles else []
+            described = [_arm(arm, arms, bodies) for arm in arms]
+            listed.append({"fragment": fragment, "profiles": profiles, "arms": described})
+    return listed
+
+
+def _arm(arm: Arm, arms: Sequence[Arm], bodies: Sequence[tuple[str, Body]]) -> dict[str, Any]:
     """`tokens` has the locales that take part. It is empty where no profile has the fragment."""
-    profiles: dict[str, list[str]] = {fragment: [] for fragment in weights}
-    tokens: dict[tuple[str, str], dict[str, int]] = {}
-    for plan in plans:
-        for fragment in plan["experiments"]:
-            profiles[fragment].append(plan["profile"])
-            for locale in plan["locales"]:
-                for body in bodies_for(plan["fragments"][fragment], locale):
-                    arm = (fragment, body["variant"] or "")
-                    tokens.setdefault(arm, {})[locale] = body["tokens"]
-    return [
-        {
-            "fragment": fragment,
-            "profiles": profiles[fragment],
-            "arms": [
-                {
-                    "id": arm,
-                    "weight": weight,
-                    "share": weight / sum(arms.values()),
-                    "tokens": tokens.get((fragment, arm), {}),
-                }
-                for arm, weight in arms.items()
-            ],
-        }
-        for fragment, arms in weights.items()
-    ]
+    tokens = {locale: body["tokens"] for locale, body in bodies if body["variant"] == arm["id"]}
+    return {**arm, "share": arm["weight"] / sum(each["weight"] for each in arms), "tokens": tokens}
+
+
+def _holders(release: Release, fragment: str) -> list[str]:
+    if isinstance(release, Assembled):
+        return release.holders([fragment])
+    return [name for name in release.profiles if fragment in release.plan(name)["experiments"]]
+
+
+def _served(id: str, plan: Plan) -> Iterator[tuple[str, Body]]:
+    """Each locale, with each body that it gets. An included template is inside its includers."""
+    fragments = plan["fragments"]
+    held = [each for f in fragments.values() for each in bodies_held(f["nodes"], fragments)]
+    bodies = [body for body, _ in held if body["id"] == id]
+    for locale in plan["locales"]:
+        served = locale if any(body["locale"] == locale for body in bodies) else plan["locales"][0]
+        yield from ((locale, body) for body in bodies if body["locale"] == served)
 
 
 def arms_table(experiments: Sequence[Mapping[str, Any]], locales: Sequence[str]) -> str:
