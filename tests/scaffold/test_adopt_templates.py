@@ -79,6 +79,20 @@ def test_a_file_that_a_template_includes_is_a_template(project):
     assert adopt(project, {}) == "nothing to change\n"
 
 
+def test_the_first_profile_has_a_partial_only_through_its_includer(project):
+    files = {
+        "main.j2": '{% for s in skills %}{% include "row.j2" %}{% endfor %}{% include "end.md" %}',
+        "row.j2": "- {{ s }} ",
+        "end.md": "Bye.",
+        "other.md": "Other.",
+    }
+    adopt(project, files)
+    assert settings_of(project)["variables"] == {"skills": {}}
+    assert project.codes() == []
+    prompt = project.load().render("all", variables={"skills": ["a", "b"]})
+    assert prompt.system == "- a - b Bye.\n\nOther."
+
+
 def test_a_literal_fragment_becomes_a_template_once_one_includes_it(project):
     adopt(project, {"s.md": "Ask {{ who }}.", "odd.md": "{{ x.run() }}"})
     before = text_of(project, "odd.md")

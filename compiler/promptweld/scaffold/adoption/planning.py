@@ -37,6 +37,7 @@ from promptweld.scaffold.adoption.yaml_edits import extend_list, extend_mapping,
 from promptweld.scaffold.starter import missing_gitignore
 from promptweld.sources.files import DiskFiles, MemoryFiles
 from promptweld.sources.fragments import paths_mentioned, variant_path
+from promptweld.sources.parsed import ParsedFiles
 from promptweld.sources.project import Sources, load_sources
 from promptweld.sources.settings import LoadedSettings, Settings, load_settings
 from promptweld.sources.suffixes import (
@@ -81,6 +82,7 @@ class _Job(NamedTuple):
     is_working: bool  # the project has a profile already
     jinja: bool
     findings: Findings
+    parsed: ParsedFiles  # from one try to the next
 
     def is_template(self, path: str) -> bool:
         is_included = path in self.findings.included or path in self.findings.made_templates
@@ -98,7 +100,7 @@ def plan_adoption(root: str | os.PathLike[str], jinja: bool = False) -> Plan:
     if not paths and not loaded.values.ignore:
         raise _nothing_to_adopt(root, tree)
     is_working = any(posixpath.basename(path)[0] != "_" for path in tree.files(PROFILES)[0])
-    job = _Job(root, tree, loaded, is_working, jinja, Findings())
+    job = _Job(root, tree, loaded, is_working, jinja, Findings(), ParsedFiles())
 
     plan, sources = _try_until_templates_compile(job)
     if jinja:  # a fragment may be literal on purpose, so its author decides
@@ -129,10 +131,10 @@ def _try_until_templates_compile(job: _Job) -> tuple[Plan, Sources]:
             findings.failures[path] = [before_adoption(error, added_lines) for error in errors]
         findings.made_templates.clear()  # a template that is left out changes no fragment
         plan, sources = _try_with_includes(job)
-    findings.variables, findings.partials = find_names(
-        sources, plan.templates | findings.made_templates, is_each_used_alone=not job.is_working
-    )
-    return _try(job) if findings.variables or findings.partials else (plan, sources)
+    adopted = plan.templates | findings.made_templates
+    findings.variables, findings.partials = find_names(sources, adopted)
+    is_changed = findings.variables or (findings.partials and not job.is_working)
+    return _try(job) if is_changed else (plan, sources)
 
 
 def _try_with_includes(job: _Job) -> tuple[Plan, Sources]:
@@ -166,7 +168,7 @@ def _try(job: _Job) -> tuple[Plan, Sources]:
         plan.notes += patterns
     if has_fragments and not job.is_working:
         partials = ", ".join(map(scalar, job.findings.partials))
-        entry = f'{{use: "*", exclude: [{partials}]}}  # Those are only for including.'
+        entry = f'{{use: "*", exclude: [{partials}]}}  # Templates include those.'
         profile, everything = _PROFILE_TEXT, entry if partials else '"*"'
         if plan.has_tools:
             profile += 'tools: ["*"]\n'
@@ -175,7 +177,8 @@ def _try(job: _Job) -> tuple[Plan, Sources]:
         plan.writes[PROFILE] = profile.encode()
         plan.writes = missing_gitignore(job.root) | plan.writes
     plan.notes += passed_over(job.root, tree.other_files(FRAGMENTS, settings.ignore))
-    return plan, load_sources(SourceTree(MemoryFiles(plan.writes, over=DiskFiles(job.root))))
+    planned = SourceTree(MemoryFiles(plan.writes, over=DiskFiles(job.root)))
+    return plan, load_sources(planned, parsed=job.parsed)
 
 
 def _plan_fragments(plan: Plan, job: _Job) -> list[Note]:

@@ -19,7 +19,7 @@ _NOT_FOR_VARIABLES = (GIVEN, "loop")
 class Findings:
     failures: dict[str, list[Diagnostic]] = field(default_factory=dict)  # by file, to ignore
     variables: list[str] = field(default_factory=list)  # to declare
-    partials: list[str] = field(default_factory=list)  # ids that compile only where included
+    partials: list[str] = field(default_factory=list)  # ids of those that others include
     # The paths of files that are templates only because a template includes them:
     included: set[str] = field(default_factory=set)  # those that are being adopted
     made_templates: set[str] = field(default_factory=set)  # fragments that were literal until now
@@ -63,27 +63,20 @@ def find_failures(sources: Sources, adopted: Collection[str]) -> dict[str, list[
     return failures
 
 
-def find_names(
-    sources: Sources, adopted: Collection[str], is_each_used_alone: bool
-) -> tuple[list[str], list[str]]:
-    """The variables to declare, and the ids of the templates that cannot be used alone."""
-    included = included_anywhere(sources.families)
-    partials = {family.id for family, file in _files(sources, adopted) if _errors(file)}
+def find_names(sources: Sources, adopted: Collection[str]) -> tuple[list[str], list[str]]:
+    """The variables to declare, and the ids of the fragments that templates include.
+
+    Those are read through their includers, which may set some of their names.
+    """
+    partials = included_anywhere(sources.families) & sources.families.keys()
     variables = {
         name
-        for family, file in _files(sources, adopted)
-        if family.id not in (partials if is_each_used_alone else included)
-        for compiled in file.compiled
-        for name in compiled.undeclared
-    }
-    variables |= {  # those of a new file, which a template that was already there includes
-        name
         for family in sources.families.values()
-        if family.id not in included
+        if family.id not in partials
         for file in family.files.values()
         for compiled in file.compiled
         for name, place in compiled.undeclared.items()
-        if place.file in adopted
+        if file.path in adopted or place.file in adopted
     }
     return sorted(variables), sorted(partials)
 
