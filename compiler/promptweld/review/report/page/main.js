@@ -42,7 +42,8 @@ bind("#chosen", "chosen");
 bind("#order", "order");
 bind("#expand", "showText");
 find("#profile-filter").addEventListener("input", chooseExactMatch);
-addEventListener("hashchange", remember); // each link to a card is an entry of its own
+// Each link to a card is an entry of its own. "hashchange" may come only after the page is left.
+addEventListener("popstate", remember);
 
 drawOverview();
 drawDiagnostics();
