@@ -25,41 +25,17 @@ def adopt(dry_run: bool, jinja: bool, tools: BinaryIO | None, output_format: str
     """Give existing prompt files the frontmatter that they need. Bodies are never changed."""
     if tools and jinja:
         raise click.UsageError("--tools adopts no prompt files, so run --jinja on its own")
-    ok = (
-        _adopt_tools(tools, dry_run, output_format)
-        if tools
-        else _adopt_files(jinja, dry_run, output_format)
-    )
-    sys.exit(not ok)
-
-
-def _adopt_files(jinja: bool, dry_run: bool, output_format: str) -> bool:
     from promptweld.scaffold.adoption import apply_adoption, plan_adoption
-    from promptweld.scaffold.adoption_summary import adoption_json, format_adoption
+    from promptweld.scaffold.adoption_summary import adoption_json, adoption_text
+    from promptweld.scaffold.tool_adoption import plan_tool_adoption
+    from promptweld.scaffold.tool_lists import read_tool_list
 
-    plan = plan_adoption(".", jinja)
+    plan = plan_tool_adoption(".", read_tool_list(tools)) if tools else plan_adoption(".", jinja)
     if not dry_run:
         apply_adoption(".", plan.writes)
     if output_format == "json":
         echo_json(adoption_json(plan, dry_run))
     else:
         echo_diagnostics(plan.diagnostics)
-        click.echo(format_adoption(plan, dry_run))
-    return not plan.diagnostics
-
-
-def _adopt_tools(file: BinaryIO, dry_run: bool, output_format: str) -> bool:
-    from promptweld.scaffold.adoption import apply_adoption
-    from promptweld.scaffold.adoption_summary import format_tool_adoption, tool_adoption_json
-    from promptweld.scaffold.tool_adoption import plan_tool_adoption
-    from promptweld.scaffold.tool_lists import read_tool_list
-
-    plan = plan_tool_adoption(".", read_tool_list(file))
-    if not dry_run:
-        apply_adoption(".", plan.writes)
-    if output_format == "json":
-        echo_json(tool_adoption_json(plan, dry_run))
-    else:
-        echo_diagnostics(plan.diagnostics)
-        click.echo(format_tool_adoption(plan, dry_run))
-    return plan.ok
+        click.echo(adoption_text(plan, dry_run))
+    sys.exit(not plan.ok)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from promptweld.cli.common import echo_json, format_option
+from promptweld.cli.files import reading
 from promptweld.cli.recalling import current_build
 from promptweld.errors import SetupError
 
@@ -72,11 +73,8 @@ def _compare(
 
     log = OutcomeLog(outcome, profile)
     for path in _expanded(files):
-        try:
-            with click.open_file(path, encoding="utf-8-sig") as file:
-                log.read(path, file)
-        except OSError as error:
-            raise SetupError(f"cannot read {path}: {error.strerror}") from None
+        with reading(path) as file:
+            log.read(path, file)
     if log.lines == log.skipped.total():
         raise SetupError(log.why_empty())
     return {

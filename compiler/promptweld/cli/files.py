@@ -1,9 +1,11 @@
-"""Results that go to a file, or to standard output."""
+"""Files that the user names, where - is standard input or output."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO
 
 import click
 
@@ -19,6 +21,17 @@ def output_option(help: str) -> Callable[[F], F]:
 
 def is_standard_output(path: str) -> bool:
     return path in ("-", "/dev/stdout")
+
+
+@contextmanager
+def reading(path: str, hint: str = "") -> Iterator[IO[str]]:
+    try:
+        with click.open_file(path, encoding="utf-8-sig") as file:
+            yield file
+    except OSError as error:
+        raise SetupError(f"cannot read {path}: {error.strerror}{hint and f'; {hint}'}") from None
+    except UnicodeDecodeError:
+        raise SetupError(f"{path} is not UTF-8; save it as UTF-8") from None
 
 
 def write_output(path: str, data: bytes, also_reads: Iterable[str] = ()) -> None:

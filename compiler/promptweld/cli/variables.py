@@ -5,8 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-import click
-
+from promptweld.cli.files import reading
 from promptweld.errors import SetupError
 from promptweld.format.expressions import walk
 from promptweld.format.walk import descendants, expressions_of
@@ -22,7 +21,8 @@ def read_variables(pairs: list[tuple[str, str]], release: Release, profile: str)
         if text.startswith("@@"):
             text = text[1:]
         elif text.startswith("@"):
-            text = _read(text[1:])
+            with reading(text[1:], "@@ is a literal @") as file:
+                text = file.read().removesuffix("\n")
         if name.endswith(":"):
             texts.pop(name[:-1], None)
             values[name[:-1]] = _json_of(name[:-1], text)
@@ -71,16 +71,6 @@ def _json_of(name: str, text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise SetupError(f'the value of "{name}" must be JSON: {error}') from None
-
-
-def _read(path: str) -> str:
-    try:
-        with click.open_file(path, encoding="utf-8-sig") as file:
-            return str(file.read()).removesuffix("\n")
-    except OSError as error:
-        raise SetupError(f"cannot read {path}: {error.strerror}; @@ is a literal @") from None
-    except UnicodeDecodeError:
-        raise SetupError(f"{path} is not UTF-8; save it as UTF-8") from None
 
 
 def _items(text: str) -> list[Any]:

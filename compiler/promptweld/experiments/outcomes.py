@@ -45,20 +45,15 @@ class OutcomeLog:
         self.skipped: Counter[str] = Counter()  # by the reason
 
     def read(self, name: str, lines: Iterable[str]) -> None:
-        try:
-            for number, line in enumerate(lines, 1):
-                # Files that were joined end to end have a byte-order mark in the middle.
-                if text := line.lstrip("\ufeff").strip():
-                    self.lines += 1
-                    try:
-                        if reason := self._add_line(
-                            text, may_be_cut=number > 1 and line[-1] != "\n"
-                        ):
-                            self.skipped[reason] += 1
-                    except ValueError as error:
-                        raise SetupError(f"{name}:{number}: {error}") from None
-        except UnicodeDecodeError:
-            raise SetupError(f"{name} is not UTF-8; save it as UTF-8") from None
+        for number, line in enumerate(lines, 1):
+            # Files that were joined end to end have a byte-order mark in the middle.
+            if text := line.lstrip("\ufeff").strip():
+                self.lines += 1
+                try:
+                    if reason := self._add_line(text, may_be_cut=number > 1 and line[-1] != "\n"):
+                        self.skipped[reason] += 1
+                except ValueError as error:
+                    raise SetupError(f"{name}:{number}: {error}") from None
 
     def why_empty(self) -> str:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.skipped.most_common())

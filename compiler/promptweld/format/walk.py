@@ -121,13 +121,6 @@ def own_bodies(nodes: Iterable[Node]) -> list[Body]:
     return bodies
 
 
-def bodies_for(fragment: Fragment, locale: str | None) -> list[Body]:
-    """The arms that are served in a locale."""
-    bodies = own_bodies(fragment["nodes"])
-    served = locale if any(body["locale"] == locale for body in bodies) else bodies[0]["locale"]
-    return [body for body in bodies if body["locale"] == served]
-
-
 def bodies_held(nodes: Iterable[Node], fragments: Mapping[str, Fragment]) -> list[Held]:
     """The nodes' own bodies, then those that slots and includes bring into them, each once."""
     held = [Held(body, None) for body in own_bodies(nodes)]

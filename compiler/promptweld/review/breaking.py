@@ -8,14 +8,12 @@ from typing import NamedTuple
 from promptweld.diagnostics import Diagnostic, diagnose
 from promptweld.diagnostics.suggest import listing
 from promptweld.driver.on_demand import Assembled
-from promptweld.format.conditions import Condition
 from promptweld.format.contexts import match_locale
 from promptweld.format.plan import AnyOf, Declarations, OneOf, VariableDeclaration
-from promptweld.prove.partial import satisfy
-from promptweld.prove.solver import Tangled
 from promptweld.review.compare.builds import Builds
 from promptweld.review.compare.calls import VARIABLE, values_of
 from promptweld.review.compare.demands import Demand, new_demands
+from promptweld.review.compare.differences import Search
 from promptweld.runtime.release import Release
 
 
@@ -78,8 +76,9 @@ def _newly_needed(before: Release, after: Release, builds: Builds) -> Iterator[B
         if before.index["profiles"].get(profile, entry)["digest"] == entry["digest"]:
             continue
         raised = builds.old.needs(before.plan(profile))
+        worked = Search(builds.space, list(raised.values()))
         for name, when in builds.new.needs(after.plan(profile)).items():
-            if when != raised.get(name) and _can_hold(when, list(raised.values()), builds):
+            if when != raised.get(name) and worked.has_calls(when):
                 profiles.setdefault(name, []).append(profile)
         for demand in new_demands(before.plan(profile), after.plan(profile), builds):
             if profile not in profiles.get(VARIABLE + demand.variable, ()):
@@ -92,13 +91,6 @@ def _newly_needed(before: Release, after: Release, builds: Builds) -> Iterator[B
     for (variable, path, change), names in demands.items():
         subject = f'the {"variable" if path == variable else "field"} "{path}"'
         yield Break("value", variable, f"{subject} {change} {listing(names)}", (*names,))
-
-
-def _can_hold(when: Condition, forbidden: list[Condition], builds: Builds) -> bool:
-    try:
-        return satisfy(when, forbidden, builds.space) is not None
-    except Tangled:
-        return True
 
 
 def check_breaking(before: Release, after: Assembled, base: str) -> Iterator[Diagnostic]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from promptweld.errors import VariableError
@@ -17,9 +17,8 @@ Writes = Callable[[int, Mapping[str, Any]], str | None]
 
 
 def writer_of(node: Node, declared: Declarations, space: Masks) -> Writes:
-    template = Template(
-        "", {"": {"nodes": ["<", node, ">"]}}, declared, space
-    )  # so none is trimmed
+    nodes = ["<", node, ">"]  # so that none of its text is trimmed
+    template = Template("", {"": {"nodes": nodes}}, declared, space)
 
     def write(bits: int, variables: Mapping[str, Any]) -> str | None:
         try:
@@ -28,6 +27,10 @@ def writer_of(node: Node, declared: Declarations, space: Masks) -> Writes:
             return None
 
     return write
+
+
+def variables_among(reads: Iterable[Expression]) -> list[str]:
+    return sorted({e["name"] for e in reads if e["op"] == "variable" or e["op"] == "list_text"})
 
 
 def truth_node(test: Expression) -> Node:

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from promptweld.format.conditions import ALWAYS, NEVER, Condition, all_of, any_of, combine, negate
 from promptweld.format.contexts import LOCALE, ContextSpace
+from promptweld.format.describe import condition_words
 from promptweld.format.plan import Body, Branch, Plan, Section
 from promptweld.format.walk import sections_of
 from promptweld.prove.reach import Reach
 from promptweld.prove.solver import Tangled, witness
 
 _MOST_OPERANDS = 30  # that are worth a search each
+_MOST_IN_WORDS = 8  # likewise, for each of a report's many conditions
 
 
 class Inclusion(NamedTuple):
@@ -52,16 +54,34 @@ def labelled_branches(reach: Reach, section: Section) -> Iterator[tuple[Branch, 
             yield next(b for b in node["branches"] if b.get("label") == label), body, when
 
 
+def plain_words(when: Condition, space: ContextSpace) -> str:
+    """Drops what the rest implies, such as a template's not being blank where a branch has text."""
+    when = space.narrow(when)
+    if isinstance(when, tuple) and when[0] == "all" and len(when) - 1 <= _MOST_IN_WORDS:
+        when = all_of(*_needed("all", when[1:], space))
+    return condition_words(space.encode(when))
+
+
 def _without_implied(when: Condition, space: ContextSpace) -> Condition:
     """When a template is not blank names each of its branches; most add nothing for a reader."""
     if isinstance(when, int) or len(when) > _MOST_OPERANDS:
         return when
     operands = [_without_implied(operand, space) for operand in when[1:]]
-    for operand in operands[::-1] if when[0] == "any" else ():
-        others = [other for other in operands if other is not operand]
-        if status_of(all_of(operand, negate(any_of(*others))), space) == "out":
-            operands = others
+    if when[0] == "any":
+        operands = _needed("any", operands[::-1], space)[::-1]
     return combine(when[0], operands)
+
+
+def _needed(operator: str, operands: Sequence[Condition], space: ContextSpace) -> list[Condition]:
+    """Drops, in order, each operand without which "all" or "any" of them means the same."""
+    kept = list(operands)
+    for operand in operands:
+        others = [other for other in kept if other is not operand]
+        rest = combine(operator, others)
+        narrower, wider = (operand, rest) if operator == "any" else (rest, operand)
+        if status_of(all_of(narrower, negate(wider)), space) == "out":
+            kept = others
+    return kept
 
 
 def longest(bodies: Sequence[Body]) -> int:

@@ -66,24 +66,31 @@ _TOOL_NOTES = {
 }
 
 
-def adoption_json(plan: Plan, dry_run: bool) -> dict[str, Any]:
+def adoption_json(plan: Plan | ToolPlan, dry_run: bool) -> dict[str, Any]:
+    own: dict[str, Any]
+    if isinstance(plan, ToolPlan):
+        own = {"has_more_pages": plan.has_more_pages}
+    else:
+        own = {"extra_keys": plan.extra_keys, "variables": plan.variables}
     return {
-        "ok": not plan.diagnostics,
+        "ok": plan.ok,
         "dry_run": dry_run,
         "written": list(plan.writes),
         "added": plan.added,
         "unchanged": plan.unchanged,
-        "extra_keys": plan.extra_keys,
-        "variables": plan.variables,
+        **own,
         "notes": [note._asdict() for note in plan.notes],
         "diagnostics": [found.to_json() for found in plan.diagnostics],
     }
 
 
-def format_adoption(plan: Plan, dry_run: bool) -> str:
-    lines = []
-    named = [f"{path}: {added['id']}" for path, added in plan.added.items() if "id" in added]
-    lines += _section("gave ids", named, dry_run)
+def adoption_text(plan: Plan | ToolPlan, dry_run: bool) -> str:
+    lines = _tool_lines(plan, dry_run) if isinstance(plan, ToolPlan) else _file_lines(plan, dry_run)
+    return "\n".join(map(printable, lines))
+
+
+def _file_lines(plan: Plan, dry_run: bool) -> list[str]:
+    lines = _section("gave ids", _new_ids(plan), dry_run)
     for kind, (heading, show_all) in _NOTES.items():
         notes = [note for note in plan.notes if note.kind == kind]
         # A template may have several mistakes, and the heading speaks of templates.
@@ -99,24 +106,11 @@ def format_adoption(plan: Plan, dry_run: bool) -> str:
         lines += [f"wrote {PROFILE}: it includes everything, and its budget only warns", ""]
     if GITIGNORE in plan.writes:
         lines += [f"wrote {GITIGNORE}, which keeps build/ out of git", ""]
-    return "\n".join(map(printable, [*lines, _outcome(plan, dry_run)]))
+    return [*lines, _outcome(plan, dry_run)]
 
 
-def tool_adoption_json(plan: ToolPlan, dry_run: bool) -> dict[str, Any]:
-    return {
-        "ok": plan.ok,
-        "dry_run": dry_run,
-        "written": list(plan.writes),
-        "added": {path: {"id": id} for path, id in plan.added.items()},
-        "unchanged": plan.unchanged,
-        "has_more_pages": plan.has_more_pages,
-        "notes": [note._asdict() for note in plan.notes],
-        "diagnostics": [found.to_json() for found in plan.diagnostics],
-    }
-
-
-def format_tool_adoption(plan: ToolPlan, dry_run: bool) -> str:
-    lines = _section("tools", [f"{path}: {id}" for path, id in plan.added.items()], dry_run)
+def _tool_lines(plan: ToolPlan, dry_run: bool) -> list[str]:
+    lines = _section("tools", _new_ids(plan), dry_run)
     for kind, heading in _TOOL_NOTES.items():
         notes = [note for note in plan.notes if note.kind == kind]
         items = [": ".join(filter(None, [note.tool, note.detail])) for note in notes]
@@ -132,7 +126,11 @@ def format_tool_adoption(plan: ToolPlan, dry_run: bool) -> str:
         done = f"adopted {tools}, and wrote {PROFILE}; next: promptweld build"
     else:
         done = f"adopted {tools}; next: list them in a profile, as in `tools: [tool.*]`"
-    return "\n".join(map(printable, [*lines, done]))
+    return [*lines, done]
+
+
+def _new_ids(plan: Plan | ToolPlan) -> list[str]:
+    return [f"{path}: {added['id']}" for path, added in plan.added.items() if "id" in added]
 
 
 def _section(heading: str, items: list[str], show_all: bool, count: int | None = None) -> list[str]:

@@ -38,7 +38,7 @@ class ToolNote(NamedTuple):
 @dataclass(slots=True)
 class ToolPlan:
     writes: dict[str, bytes] = field(default_factory=dict)
-    added: dict[str, str] = field(default_factory=dict)  # ids, by the fragment's path
+    added: dict[str, dict[str, str]] = field(default_factory=dict)  # the id, by each new fragment
     unchanged: int = 0
     has_more_pages: bool = False
     notes: list[ToolNote] = field(default_factory=list)
@@ -112,7 +112,7 @@ def plan_tool_adoption(root: str | os.PathLike[str], listed: ToolList) -> ToolPl
             plan.notes.append(ToolNote("left-out", tool.listed.name, cause))
             continue
         plan.writes |= tool.files()
-        plan.added[tool.path] = tool.id
+        plan.added[tool.path] = {"id": tool.id}
         if tool.name != tool.listed.name:
             plan.notes.append(ToolNote("renamed", tool.listed.name, tool.name))
         if tool.listed.is_strict:

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from promptweld.format.conditions import ALWAYS, Condition, all_of, any_of, combine, negate
 from promptweld.format.contexts import ContextSpace
 from promptweld.format.walk import sections_of
-from promptweld.prove.partial import satisfy
 from promptweld.prove.reach import Loops, Reach
-from promptweld.prove.solver import Tangled
 from promptweld.prove.usage import Absence, Tracer, Usage, Use
 from promptweld.review.compare.builds import Builds
 from promptweld.review.compare.calls import NEW, OLD, PASSED, VARIABLE
+from promptweld.review.compare.differences import Search
 
 if TYPE_CHECKING:
     from promptweld.format.plan import Plan, When
@@ -49,15 +48,15 @@ def new_demands(old: Plan, new: Plan, builds: Builds) -> Iterator[Demand]:
         for name, variable in new["variables"].items()
         if name not in calls.declared[OLD]["variables"] and variable["default"] is None
     ]
-    search = _Search(space, raising)
+    values = _Values(Search(space, raising))
     for name, variable in new["variables"].items():
         if name not in before or variable["list"] or old["variables"][name]["list"]:
             continue
         passed = all_of(calls.bits(VARIABLE + name, PASSED), *never_passed)
-        found = search.in_value(name, before[name], after[name], passed)
+        found = values.in_value(name, before[name], after[name], passed)
         if variable["default"] is None and old["variables"][name]["default"] is None:
             left_out = all_of(calls.bits(VARIABLE + name, None), *never_passed)
-            if search.newly_fails(before[name], after[name], "none", left_out):
+            if values.newly_fails(before[name], after[name], "none", left_out):
                 found = iter([(name, "may no longer be None in")])
         yield from (Demand(name, path, change) for path, change in found)
 
@@ -91,11 +90,10 @@ def _usages(reach: Reach) -> defaultdict[str, Usage]:
     return usages
 
 
-class _Search:
-    """Among the calls that do not raise for want of an axis or a whole variable."""
+class _Values(NamedTuple):
+    """What two plans ask of the values in some calls."""
 
-    def __init__(self, space: ContextSpace, raising: list[Condition]) -> None:
-        self._space, self._raising = space, raising
+    calls: Search
 
     def in_value(
         self, path: str, old: Usage, new: Usage, when: Condition
@@ -128,10 +126,7 @@ class _Search:
         if worked == works:
             return False
         fails = all_of(when, new.outcomes_without(absence), negate(works), worked)
-        try:
-            return satisfy(fails, self._raising, self._space) is not None
-        except Tangled:
-            return True
+        return self.calls.has_calls(fails)
 
 
 def _new_kind(old: Usage, new: Usage) -> str | None:

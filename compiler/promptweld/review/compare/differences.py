@@ -110,6 +110,14 @@ class Search(NamedTuple):
     start: Partial = Partial()
     where: Condition = ALWAYS
 
+    def has_calls(self, when: Condition) -> bool:
+        """Also where the search is too long."""
+        try:
+            found = satisfy(all_of(when, self.where), self.forbidden, self.space, self.start)
+        except Tangled:
+            return True
+        return found is not None
+
     def difference(self, text: list[Piece], *others: list[Piece]) -> Partial | None:
         """Calls whose example makes `text` differ from all the others.
 

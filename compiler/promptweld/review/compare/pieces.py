@@ -17,7 +17,13 @@ from promptweld.format.expressions import Expression, loops_read, operands, stri
 from promptweld.format.spelling import expression_words, loop_words
 from promptweld.format.walk import axes_read, request_of, sections_of
 from promptweld.review.compare.calls import BLANK, PASSED, VARIABLE, Calls, is_required
-from promptweld.review.evaluation import replaced, tally_node, truth_node, writer_of
+from promptweld.review.evaluation import (
+    replaced,
+    tally_node,
+    truth_node,
+    variables_among,
+    writer_of,
+)
 
 if TYPE_CHECKING:
     from promptweld.format.plan import Fragment, Kind, Loop, Node, Plan, Section, When
@@ -257,7 +263,7 @@ class Flattener:
     ) -> Iterator[tuple[Condition, str | None, Any]]:
         """The cases of an expression: what its node writes, or None and what that depends on."""
         reads = list(walk(expression))
-        names = _variables(reads)
+        names = variables_among(reads)
         declared = [self._declared["variables"][name] for name in names]
         facts = [[variable["list"], variable["item_chars"]] for variable in declared]
         defaults = [variable["default"] for variable in declared]
@@ -266,7 +272,7 @@ class Flattener:
         ]
         if len(names) != 1 or axes or loops_read(expression):
             if not isinstance(node, str) and node["op"] != "if":
-                needed = _variables(_always_read(expression))
+                needed = variables_among(_always_read(expression))
                 needs += [
                     (n, at.when)
                     for n, d in zip(names, defaults, strict=True)
@@ -291,10 +297,6 @@ class Flattener:
         return self._results[key]
 
 
-def _variables(reads: Iterable[Expression]) -> list[str]:
-    return sorted({e["name"] for e in reads if e["op"] == "variable" or e["op"] == "list_text"})
-
-
 def _always_read(expression: Expression) -> Iterator[Expression]:
     yield expression
     if expression["op"] not in ("cases", "and", "or", "repeat"):
@@ -312,7 +314,7 @@ def _if_passed(expression: Expression) -> Expression:
             return _if_passed(read["cases"][0]["value"])
         return None
 
-    is_single = len(_variables(walk(expression))) == 1 and not loops_read(expression)
+    is_single = len(variables_among(walk(expression))) == 1 and not loops_read(expression)
     return replaced(expression, replacement) if is_single else expression
 
 

@@ -6,13 +6,14 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from promptweld.driver.on_demand import Assembled
 from promptweld.format.files import Manifest
 from promptweld.format.plan import Plan, When
 from promptweld.format.walk import bodies_held, nodes_of, request_of
 from promptweld.printing.summary import budget_status
+from promptweld.review import Json
 from promptweld.review.breaking import breaking_changes
 from promptweld.review.compare.builds import Builds
 from promptweld.review.compare.calls import common_declarations
@@ -24,8 +25,6 @@ from promptweld.review.diff.unified import line_diff
 from promptweld.review.editions import Editions, add_plan
 from promptweld.review.prefixes import cache_change
 from promptweld.runtime.release import Release
-
-Json: TypeAlias = dict[str, Any]
 
 
 class _Profile(NamedTuple):
@@ -47,17 +46,9 @@ def compare(before: Release | None, after: Assembled, base: str, note: str | Non
 
     The `diff` of each whole prompt is a function, since it is slow and seldom shown.
     """
-    old_entries = before.index["profiles"] if before else {}
-    same = [
-        name
-        for name, entry in after.index["profiles"].items()
-        if all(
-            dict(entry)[k] == dict(old_entries.get(name, {})).get(k)
-            for k in ("digest", "manifest_digest")
-        )
-    ]
+    was, now = _digests(before), _digests(after)
     # Only these are read. Their files differ, which a new format or compiler alone can cause.
-    suspects = sorted({*old_entries, *after.profiles}.difference(same))
+    suspects = sorted(name for name in was | now if was.get(name) != now.get(name))
     old, new = _profiles(before, suspects), _profiles(after, suspects)
     fragments = _fragment_changes(before, after, suspects)
     pair = _Pair(before, after) if before else None
@@ -88,6 +79,11 @@ def as_json(comparison: Json) -> Json:
 
     profiles = [each | {"differs": worked_out(each["differs"])} for each in comparison["profiles"]]
     return comparison | {"profiles": profiles}
+
+
+def _digests(release: Release | None) -> dict[str, tuple[str, str]]:
+    entries = release.index["profiles"] if release else {}
+    return {name: (entry["digest"], entry["manifest_digest"]) for name, entry in entries.items()}
 
 
 def _profiles(release: Release | None, names: Iterable[str]) -> dict[str, _Profile]:

@@ -15,7 +15,7 @@ from promptweld.format.describe import condition_words
 from promptweld.printing import markdown
 from promptweld.printing.table import counted, format_table
 from promptweld.printing.terminal import printable
-from promptweld.review.diff.changes import Json
+from promptweld.review import Json
 from promptweld.review.diff.unified import marked, with_words_marked
 
 COMMENT_BYTES = 60_000  # GitHub takes 65,536 characters

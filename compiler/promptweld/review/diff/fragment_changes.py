@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from promptweld.format.describe import condition_words
 from promptweld.format.plan import Declarations, Node
 from promptweld.format.spelling import expression_words, loop_words
 from promptweld.format.walk import text_of
 from promptweld.lower.bundle import Body, Fill
+from promptweld.review import Json
 from promptweld.review.diff.settings import differences, document_changes
 from promptweld.review.diff.unified import line_diff
 from promptweld.review.editions import BodyComparer, Edition, Editions, ToolEdition
@@ -20,8 +21,6 @@ from promptweld.text.values import default_text
 
 INDEX_LINE = "index line"
 _NO_TOOL = ToolEdition("", "null")
-
-Json = dict[str, Any]
 
 
 class Side(NamedTuple):

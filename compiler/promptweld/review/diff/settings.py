@@ -10,8 +10,7 @@ from promptweld.format.describe import condition_words
 from promptweld.format.files import Index, Manifest
 from promptweld.format.plan import Plan
 from promptweld.format.scale import scale_lines
-
-Json = dict[str, Any]
+from promptweld.review import Json
 
 
 def project_changes(old: Index, new: Index) -> list[Json]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from promptweld.assemble.catalog import Catalog
 from promptweld.assemble.project import Assembly
@@ -20,6 +19,7 @@ from promptweld.format.walk import bodies_held, own_bodies
 from promptweld.lower.bundle import Bundle
 from promptweld.lower.profile import Lowering
 from promptweld.printing.summary import budget_status
+from promptweld.review import Json
 from promptweld.review.evaluation import with_item_names
 from promptweld.review.explain.branches import BranchLister
 from promptweld.review.explain.reserved import reserved_parts
@@ -27,8 +27,6 @@ from promptweld.review.inclusion import Inclusion, inclusions, longest, status_o
 from promptweld.runtime.arguments import unknown_name
 from promptweld.runtime.counting import meter_of
 from promptweld.sources.families import Family
-
-Json = dict[str, Any]
 
 
 def explain_profile(assembly: Assembly, name: str, pattern: str | None = None) -> Json:

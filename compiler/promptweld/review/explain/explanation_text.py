@@ -11,7 +11,7 @@ from promptweld.format.describe import condition_words, context_words
 from promptweld.format.scale import scale_lines
 from promptweld.printing.table import format_table
 from promptweld.printing.terminal import printable
-from promptweld.review.explain.explanation import Json
+from promptweld.review import Json
 
 _HEADER = ("fragment", "status", "layer", "tokens", "line", "why")
 _MOST_UNNAMED_LISTED = 60

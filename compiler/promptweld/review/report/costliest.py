@@ -13,9 +13,9 @@ from promptweld.format.plan import Body, Section
 from promptweld.format.scale import scale_of, scale_words, scaled, scaled_part
 from promptweld.format.walk import request_of
 from promptweld.prove.reach import Reach
-from promptweld.review.inclusion import labelled_branches
-from promptweld.review.report.conditions import plain_words
-from promptweld.review.report.numbering import Json, Numbering
+from promptweld.review import Json
+from promptweld.review.inclusion import labelled_branches, plain_words
+from promptweld.review.report.numbering import Numbering
 from promptweld.review.report.rendering import Pieces, Written, worst_sections
 from promptweld.review.worst import Trials
 

@@ -12,8 +12,8 @@ from promptweld.format.scale import scale_lines
 from promptweld.format.walk import TOOLS_LAYER, bodies_held
 from promptweld.printing.summary import budget_status
 from promptweld.printing.table import count_words
+from promptweld.review import Json
 from promptweld.review.report.costliest import CostliestWriter
-from promptweld.review.report.numbering import Json
 from promptweld.review.report.sharing import sharing
 from promptweld.review.report.uses import UseWriter
 from promptweld.runtime.counting import meter_of

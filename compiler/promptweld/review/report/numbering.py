@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any, TypeVar
+from typing import TypeVar
 
-Json = dict[str, Any]
 Value = TypeVar("Value", bound=Hashable)
 
 

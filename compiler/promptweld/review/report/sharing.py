@@ -13,9 +13,9 @@ from promptweld.format.plan import Plan
 from promptweld.printing.table import count_words
 from promptweld.prove.costs import Costs
 from promptweld.prove.proof import LEAST, MOST, Proof
+from promptweld.review import Json
 from promptweld.review.prefixes import Prefix, PrefixSharing, prefixes_of
 from promptweld.review.report.candidates import candidate_pairs
-from promptweld.review.report.numbering import Json
 from promptweld.text.cuts import Count
 
 _MOST_PAIRS = 50_000  # of different prefixes, to compare for sharing in only some contexts

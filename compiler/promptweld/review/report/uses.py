@@ -10,9 +10,9 @@ from typing import NamedTuple
 from promptweld.assemble.profile import CompiledProfile
 from promptweld.format.conditions import Condition, any_of
 from promptweld.format.contexts import ContextSpace
-from promptweld.review.inclusion import Inclusion, inclusions, status_of
-from promptweld.review.report.conditions import plain_words
-from promptweld.review.report.numbering import Json, Numbering
+from promptweld.review import Json
+from promptweld.review.inclusion import Inclusion, inclusions, plain_words, status_of
+from promptweld.review.report.numbering import Numbering
 
 
 class Way(NamedTuple):

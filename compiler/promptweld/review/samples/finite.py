@@ -20,7 +20,7 @@ from promptweld.format.walk import children, descendants, expressions_of, sectio
 from promptweld.format.when import either, every, opposite
 from promptweld.lower.counting import text_node
 from promptweld.prove.reach import Reach
-from promptweld.review.evaluation import tally_node, truth_node, writer_of
+from promptweld.review.evaluation import tally_node, truth_node, variables_among, writer_of
 from promptweld.review.samples.shapes import Reader, Round, Samples, Shape, Style, at_round
 from promptweld.text.values import inspect
 
@@ -100,9 +100,9 @@ class FinitePlan:
             "variants": described["variants"],
         }
 
-    def _read_by_templates(self) -> set[str]:
+    def _read_by_templates(self) -> list[str]:
         nodes = descendants(n for f in self._original["fragments"].values() for n in f["nodes"])
-        return {name for node in nodes for e in expressions_of(node) for name in _names(e)}
+        return variables_among(r for node in nodes for e in expressions_of(node) for r in walk(e))
 
     def _infer(self, nodes: Sequence[Node], rounds: Mapping[int, Round]) -> None:
         for node in nodes:
@@ -285,10 +285,6 @@ def _empty_slots(body: Body) -> list[Node]:
         _choice([{"when": when, "nodes": [], "label": f"{name}, empty"}])
         for name, when in unfilled.items()
     ]
-
-
-def _names(expression: Expression) -> list[str]:
-    return [e["name"] for e in walk(expression) if e["op"] == "variable" or e["op"] == "list_text"]
 
 
 def _raises(when: When) -> Branch:

@@ -74,6 +74,10 @@ class Plan:
     notes: list[Note] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)  # what is left for a person
 
+    @property
+    def ok(self) -> bool:
+        return not self.diagnostics
+
 
 class _Job(NamedTuple):
     root: str | os.PathLike[str]
