@@ -16,7 +16,7 @@ from timing import duration, output_of, ratio, show
 from translation import Eta, Handlebars, Untranslatable
 
 from promptweld.emit.typescript import typescript_files
-from promptweld.runtime.release import open_release
+from promptweld.runtime import open_release
 
 # `templates` has put the tests' folder on the path.
 from template_data import draw, shape_of  # isort: skip

@@ -1,9 +1,11 @@
+import math
 import os
 import socket
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+import promptweld
 from support import Project
 
 settings.register_profile(
@@ -31,6 +33,14 @@ def _own_cache_and_loopback_only(tmp_path_factory):
         patch.setattr(socket, "getaddrinfo", loopback_only)
         for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "NO_COLOR", "TIKTOKEN_CACHE_DIR"):
             patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(scope="module", params=["walked", "generated"])
+def each_way_to_render(request):
+    """Runs tests once with renders that all walk the plan, and once with none that do."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(promptweld, "WALKS", math.inf if request.param == "walked" else 0)
         yield
 
 

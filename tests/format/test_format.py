@@ -10,7 +10,7 @@ import promptweld
 from promptweld.driver.pack import pack_release
 from promptweld.driver.verify import verify_release
 from promptweld.driver.vocabulary import local_vocabulary
-from promptweld.runtime.release import open_release
+from promptweld.runtime import open_release
 from support import REPOSITORY, Project
 
 VECTORS = REPOSITORY / "tests/vectors/format-1"

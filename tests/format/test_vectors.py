@@ -12,12 +12,12 @@ from typing_extensions import is_typeddict
 
 import promptweld
 from javascript import assert_same, emit, needs_node, observe, observe_javascript
+from promptweld import Prompts
 from promptweld.driver.verify import verify_release
 from promptweld.driver.vocabulary import local_vocabulary
 from promptweld.format import expressions, plan
 from promptweld.format.walk import descendants, expressions_of, sections_of
-from promptweld.runtime.prompts import Prompts
-from promptweld.runtime.release import open_release
+from promptweld.runtime import open_release
 from support import REPOSITORY, Project
 
 VECTORS = REPOSITORY / "tests/vectors/format-2"
@@ -51,7 +51,7 @@ def stated(case, seen):
 
 
 @pytest.mark.parametrize("name", FROZEN)
-def test_python_gives_the_frozen_results(folders, name):
+def test_python_gives_the_frozen_results(folders, name, each_way_to_render):
     assert verify_release(folders[name], FROZEN[name]["digest"]).problems == []
     prompts = promptweld.load(folders[name], digest=FROZEN[name]["digest"])
     for case in FROZEN[name]["cases"]:

@@ -15,7 +15,7 @@ from promptweld.overrides import OverrideStore
 from promptweld.overrides.budgets import TenantBudgets
 from promptweld.overrides.headroom import headroom_of
 from promptweld.overrides.rules import Rules
-from promptweld.runtime.release import open_release
+from promptweld.runtime import open_release
 from support import Project, count_prompt
 
 pytest_plugins = ["override_fixtures"]

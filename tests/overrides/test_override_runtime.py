@@ -31,6 +31,7 @@ def load(editable_build):
         )
 
 
+@pytest.mark.usefixtures("each_way_to_render")
 def test_changes_are_served_and_named_in_the_receipt(store, url, load):
     prompts = load(url)
     default = system(prompts)
@@ -44,6 +45,7 @@ def test_changes_are_served_and_named_in_the_receipt(store, url, load):
     eventually(lambda: system(prompts) == default)
 
 
+@pytest.mark.usefixtures("each_way_to_render")
 def test_an_override_with_a_locale_wins_there(store, url, load):
     publish(store, "tone", "Everywhere.")
     assert "Everywhere." in system(load(url), locale="zh")
@@ -53,6 +55,7 @@ def test_an_override_with_a_locale_wins_there(store, url, load):
     assert "Everywhere." in system(prompts)
 
 
+@pytest.mark.usefixtures("each_way_to_render")
 def test_overridable_text_needs_a_tenant(store, url, load):
     prompts = load(url)
     with pytest.raises(ContextError, match="`tenant` must be given"):
@@ -125,6 +128,7 @@ def test_an_empty_file_in_place_of_the_database_is_logged(
     assert "went from 1 to 0" in caplog.text
 
 
+@pytest.mark.usefixtures("each_way_to_render")
 def test_in_an_outage_known_overrides_serve_and_unknown_ones_raise(
     postgres, editable_build, load, caplog
 ):
@@ -229,6 +233,7 @@ def test_closing_or_dropping_ends_the_threads(sqlite_url, editable_build):
     assert watcher.active("acme")[0].body == "Mine."
 
 
+@pytest.mark.usefixtures("each_way_to_render")
 def test_a_new_release_never_skips_an_override_in_silence(project, sqlite_url, load, caplog):
     write_project(project).build()
     store = OverrideStore(sqlite_url, project.out)

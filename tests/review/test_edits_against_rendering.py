@@ -12,7 +12,7 @@ import pytest
 
 import promptweld
 from generated_templates import Case, draw_call, draw_case
-from promptweld.format.bits import GIVEN
+from promptweld.format import GIVEN
 from promptweld.format.walk import values_read
 from promptweld.review.prefixes import PrefixSharing, prefix_after
 from promptweld.runtime.prompt import details_of

@@ -11,6 +11,8 @@ import promptweld
 from promptweld import OutputError
 from support import count_prompt
 
+pytestmark = pytest.mark.usefixtures("each_way_to_render")
+
 PROVIDERS = ("anthropic", "openai_chat", "openai_responses", "bedrock", "gemini")
 VALUES = {"company": "Acme", "question": "Why?", "unused": "a private note"}
 

@@ -14,9 +14,9 @@ import pytest
 import promptweld
 from promptweld.driver.build import build_project
 from promptweld.runtime import counting as meter
-from promptweld.runtime import prompts as prompts_module
+from promptweld.runtime import memory
+from promptweld.runtime.memory import Memory
 from promptweld.runtime.prompt import details_of
-from promptweld.runtime.tables import Memory
 from support import REPOSITORY, count_prompt
 
 THREADS = 8
@@ -69,7 +69,7 @@ def in_threads(function, work):
 
 
 def limit_memory(monkeypatch, limit):
-    monkeypatch.setattr(prompts_module, "Memory", partial(Memory, limit))
+    monkeypatch.setattr(memory, "Memory", partial(Memory, limit))
     monkeypatch.setattr(meter, "_SHORT_COUNTS_BYTES", limit // 8)
 
 

@@ -286,7 +286,7 @@ def test_callers_may_change_what_they_get(prompts, method):
 
 @settings(max_examples=30)
 @given(projects(slashes=True, variables=True))
-def test_blocks_end_where_their_layers_do(spec):
+def test_blocks_end_where_their_layers_do(each_way_to_render, spec):
 
     with TemporaryDirectory() as folder:
         project = Project(folder)

@@ -4,8 +4,10 @@ from hashlib import sha256
 
 import pytest
 
+from promptweld import Prompts
 from promptweld.format.override import Override
-from promptweld.runtime.prompts import Prompts
+
+pytestmark = pytest.mark.usefixtures("each_way_to_render")
 
 
 @pytest.fixture

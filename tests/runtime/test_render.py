@@ -12,6 +12,8 @@ import promptweld
 from promptweld import ContextError, VariableError
 from support import Project, count_prompt
 
+pytestmark = pytest.mark.usefixtures("each_way_to_render")
+
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
@@ -169,6 +171,7 @@ def test_a_prompt_does_not_change_with_the_callers_arguments(prompts):
 
 def test_caches_are_bounded_and_emptying_them_changes_nothing(built):
     prompts = promptweld.load(built.out)
+    prompts.warm()
     prompts._memory._limit = 3000
     contexts = [{"mode": m, "tools": t} for m in ("plan", "act") for t in ("a", "b", "ab")]
     rendered = [prompts.render("axes", context=context) for context in contexts * 2]

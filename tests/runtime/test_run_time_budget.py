@@ -15,6 +15,8 @@ from promptweld.runtime.budget import LONGEST_TOKEN
 from promptweld.runtime.counting import Meter
 from support import Project, count, count_prompt, plain_tiktoken
 
+pytestmark = pytest.mark.usefixtures("each_way_to_render")
+
 SYSTEM = "Notes for %name%: %notes%\nThanks, %name%."
 
 

@@ -5,6 +5,8 @@ import pytest
 from promptweld import BudgetError, VariableError
 from support import count
 
+pytestmark = pytest.mark.usefixtures("each_way_to_render")
+
 
 def load(project, template):
     budget = {"warn": 50, "error": 50, "reserve": 5}

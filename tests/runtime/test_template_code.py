@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from promptweld import VariableError
-from promptweld.runtime import templates
-from promptweld.runtime.templates import Template, source
+from promptweld.runtime import source, templates
+from promptweld.runtime.templates import Template
 from promptweld.runtime.templates.pieces import Fixed, counted_nodes
 
 HOSTILE = "\"'''\n{0}{}\\'); raise SystemExit('hostile') #"

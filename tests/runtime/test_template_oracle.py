@@ -25,6 +25,8 @@ from support import REPOSITORY, Project, count
 from template_data import draw, shape_of
 from template_folder import FolderEnvironment, read_templates
 
+pytestmark = pytest.mark.usefixtures("each_way_to_render")
+
 COLLECTION = REPOSITORY.parent / "shared" / "templates"
 
 

@@ -13,6 +13,8 @@ from promptweld import BudgetError, ContextError, VariableError
 from promptweld.overrides import OverrideStore
 from support import count_prompt
 
+pytestmark = pytest.mark.usefixtures("each_way_to_render")
+
 NOTES = "\n{% for note in notes %}\n- {{ note }}{% endfor %}\n\n"
 
 

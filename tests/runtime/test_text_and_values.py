@@ -16,6 +16,8 @@ from promptweld import BudgetError, PromptError, VariableError
 from promptweld.text.values import name_text
 from support import count, count_prompt
 
+pytestmark = pytest.mark.usefixtures("each_way_to_render")
+
 VARIABLES = {"a": {}, "b": {}, "topics": {}, "items": {"list": "bullets"}}
 
 Level = IntEnum("Level", {"HIGH": 7})

@@ -7,6 +7,8 @@ from test_providers import METHODS, send, wreck  # noqa: F401
 
 from support import Project
 
+pytestmark = pytest.mark.usefixtures("each_way_to_render")
+
 SCHEMA = {"type": "object", "properties": {"z": {"type": "string"}, "a": {"type": "integer"}}}
 EMPTY = {"type": "object", "properties": {}}
 READ = {"name": "read", "description": "Reads under /srv 🙂."}

@@ -15,6 +15,8 @@ from reference import subsets
 from released import check_out_release, run_release
 from support import count, count_prompt
 
+pytestmark = pytest.mark.usefixtures("each_way_to_render")
+
 OBJECT = {"type": "object", "properties": {}, "additionalProperties": False}
 
 

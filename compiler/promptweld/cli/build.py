@@ -70,7 +70,7 @@ def _build_outcome(result: BuildResult, out: str) -> str:
 
 def _emit(out: str, digest: str | None) -> EmitResult:
     from promptweld.cli.emit import emit_here
-    from promptweld.runtime.release import open_release
+    from promptweld.runtime import open_release
 
     return emit_here(open_release(out, digest))
 

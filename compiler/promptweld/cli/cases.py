@@ -26,8 +26,8 @@ def cases(profiles: tuple[str, ...], tag_filter: bool, output_format: str) -> No
     Each section, tool, slot entry, template branch, translation and arm is in at least one.
     Variables get made-up samples. A branch that no sample reaches is named on standard error.
     """
+    from promptweld import Prompts
     from promptweld.driver.on_demand import Assembled
-    from promptweld.runtime.prompts import Prompts
 
     if profiles:
         assembly = compile_part(output_format, tag_filter, profiles)

@@ -20,7 +20,7 @@ from promptweld.errors import SetupError
 if TYPE_CHECKING:
     from promptweld.diagnostics import Diagnostic
     from promptweld.emit.update import Change
-    from promptweld.runtime.release import Release
+    from promptweld.runtime import Release
     from promptweld.sources.tree import SourceTree
 
 _MOST_LISTED = 5  # of one folder

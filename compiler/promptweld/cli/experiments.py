@@ -42,8 +42,8 @@ def experiments(
     """
     from promptweld.driver.on_demand import Revisions
     from promptweld.experiments.arms import arms_table, comparison_text, list_experiments
+    from promptweld.runtime import open_release
     from promptweld.runtime.arguments import unknown_name
-    from promptweld.runtime.release import open_release
 
     release = open_release(build) if build else current_build(Revisions(".", True), output_format)
     if profile is not None and profile not in release.profiles:

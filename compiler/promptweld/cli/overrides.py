@@ -69,7 +69,7 @@ def check_overrides(
             check_active,
             check_against_newer_rules,
         )
-        from promptweld.runtime.release import open_release
+        from promptweld.runtime import open_release
 
         rules = Rules(open_release(build, digest))
         active = all_versions(database, tenant, active=True)

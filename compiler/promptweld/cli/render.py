@@ -78,8 +78,8 @@ def render(
     output_format: str,
 ) -> None:
     """Print one prompt, from the sources as they are now."""
+    from promptweld import Prompts
     from promptweld.driver.on_demand import Assembled
-    from promptweld.runtime.prompts import Prompts
 
     if markers is not None and provider in (None, "gemini"):
         raise click.UsageError("cache markers need --for, with a provider other than gemini")

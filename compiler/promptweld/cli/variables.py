@@ -9,7 +9,7 @@ from promptweld.cli.files import reading
 from promptweld.errors import SetupError
 from promptweld.format.expressions import walk
 from promptweld.format.walk import descendants, expressions_of
-from promptweld.runtime.release import Release
+from promptweld.runtime import Release
 
 
 def read_variables(pairs: list[tuple[str, str]], release: Release, profile: str) -> dict[str, Any]:

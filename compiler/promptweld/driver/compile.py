@@ -12,8 +12,8 @@ from promptweld.driver.cache import ProjectCache
 from promptweld.driver.count_worker import start_worker
 from promptweld.driver.vocabulary import read_vocabulary
 from promptweld.errors import SetupError
-from promptweld.runtime.memory_files import MemoryFiles
-from promptweld.runtime.release import Release, open_release
+from promptweld.runtime import Release, open_release
+from promptweld.runtime.files import MemoryFiles
 from promptweld.sources.tree import SourceTree
 
 if TYPE_CHECKING:

@@ -13,8 +13,8 @@ from promptweld.driver.compile import Progress, Reuse, compile_project
 from promptweld.driver.last_build import LastBuild
 from promptweld.driver.vocabulary import read_vocabulary
 from promptweld.format import INDEX_FILE
-from promptweld.runtime.memory_files import MemoryFiles
-from promptweld.runtime.release import Release, parse_index
+from promptweld.runtime import Release, parse_index
+from promptweld.runtime.files import MemoryFiles
 from promptweld.sources.memo import Memo
 from promptweld.sources.parsed import ParsedFiles
 from promptweld.sources.tree import SourceTree

@@ -15,7 +15,7 @@ from promptweld.driver.vocabulary import read_vocabulary
 from promptweld.errors import IntegrityError, SetupError
 from promptweld.format import INDEX_FILE, digest_of
 from promptweld.format.walk import listed_files
-from promptweld.runtime.release import open_release
+from promptweld.runtime import open_release
 
 _FOLDERS = ("bundles", "manifests", "vocabulary")
 _CONTENT_PATH = re.compile(r"\w+/[\w-]+\.(?P<hash>[0-9a-f]{16})\.(?:json|tiktoken)")

@@ -8,8 +8,8 @@ from io import BytesIO
 
 from promptweld.errors import IntegrityError
 from promptweld.format import INDEX_FILE
+from promptweld.runtime import Release
 from promptweld.runtime.archive import ARCHIVE_BYTES, ARCHIVE_MEMBERS
-from promptweld.runtime.release import Release
 
 _UNIX = 3
 _REGULAR_FILE = 0o100644

@@ -18,9 +18,7 @@ from promptweld.format.contexts import ContextSpace
 from promptweld.format.files import Index
 from promptweld.format.walk import listed_files
 from promptweld.prove.reach import Reach, distinct_locales, space_for
-from promptweld.runtime.archive import Archive
-from promptweld.runtime.memory_files import MemoryFiles
-from promptweld.runtime.release import (
+from promptweld.runtime import (
     MALFORMED,
     as_built,
     fits_pin,
@@ -30,9 +28,11 @@ from promptweld.runtime.release import (
     parse_index,
     read_index,
 )
+from promptweld.runtime.archive import Archive
+from promptweld.runtime.files import MemoryFiles
 
 if TYPE_CHECKING:
-    from promptweld.runtime.release import Files
+    from promptweld.runtime.files import Files
 
 # What git and file managers leave in any folder, and the build's lock on Windows.
 _HOUSEKEEPING = re.compile(

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Set
 from typing import TypeAlias
 
 from promptweld.format import digest_of
-from promptweld.runtime.release import as_built
+from promptweld.runtime import as_built
 
 RECORD_FILE = "promptweld.emitted"
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from promptweld.emit import shapes
 from promptweld.emit.shapes import Anything, Field, ListOf, MappingOf, Record, Shape, Sized, Text
-from promptweld.format.bits import GIVEN, LOCALE
+from promptweld.format import GIVEN, LOCALE
 from promptweld.format.conditions import ALWAYS, Condition, all_of, any_of, negate
 from promptweld.format.contexts import INTEGER_VALUE, ContextSpace
 from promptweld.format.walk import axes_read, sections_of
@@ -23,7 +23,7 @@ from promptweld.prove.usage import Tracer, Usage, Use
 
 if TYPE_CHECKING:
     from promptweld.format.plan import AnyOf, OneOf, Plan, Section, VariableDeclaration
-    from promptweld.runtime.release import Release
+    from promptweld.runtime import Release
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ import posixpath
 from pathlib import Path
 from typing import NamedTuple
 
+from promptweld import Prompts
 from promptweld.diagnostics import Diagnostic, Place, Refusal, diagnose, in_order
 from promptweld.emit.agent_files import agent_file
 from promptweld.emit.record import RECORD_FILE
-from promptweld.runtime.prompts import Prompts
-from promptweld.runtime.release import Release
+from promptweld.runtime import Release
 from promptweld.sources.files import native_path
 from promptweld.sources.settings import LoadedSettings
 

@@ -12,7 +12,7 @@ from promptweld.driver.writing import Guard, write_file
 from promptweld.emit.record import RECORD_FILE, content_digest, parse_record, record_bytes
 from promptweld.emit.targets import Area
 from promptweld.errors import SetupError
-from promptweld.runtime.release import as_built
+from promptweld.runtime import as_built
 
 
 class Change(NamedTuple):

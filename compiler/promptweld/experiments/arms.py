@@ -12,7 +12,7 @@ from promptweld.format.plan import Arm, Body, Plan
 from promptweld.format.walk import bodies_held
 from promptweld.printing.table import format_table
 from promptweld.printing.terminal import printable
-from promptweld.runtime.release import Release
+from promptweld.runtime import Release
 
 _PROFILES_SHOWN = 3
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterable
 from copy import copy
 from typing import TYPE_CHECKING, Any, Self
 
-from promptweld.format.bits import GIVEN, LOCALE, VARIANT, ContextBits
+from promptweld.format import GIVEN, LOCALE, VARIANT, ContextBits
 from promptweld.format.conditions import (
     ALWAYS,
     NEVER,

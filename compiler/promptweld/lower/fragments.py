@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from promptweld.format.bits import GIVEN, LOCALE, VARIANT
+from promptweld.format import GIVEN, LOCALE, VARIANT
 from promptweld.format.walk import descendants, expressions_of
 from promptweld.format.when import either, every, leaves, opposite
 from promptweld.lower.bundle import Body, Fill, Fragment

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from promptweld.format import FORMAT
-from promptweld.format.bits import GIVEN, VARIANT
+from promptweld.format import FORMAT, GIVEN, VARIANT
 from promptweld.format.when import either, every, leaves, opposite
 from promptweld.lower.bundle import Bundle, Example, Fragment, Section
 from promptweld.lower.fragments import Lowered, lower_fragment, shows, uses_of, values_tested

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from promptweld import limits
 from promptweld.diagnostics import Diagnostic, Place, Refusal, diagnose
-from promptweld.format.bits import LOCALE
+from promptweld.format import LOCALE
 from promptweld.format.conditions import NEVER, all_of, negate
 from promptweld.format.contexts import ContextSpace
 from promptweld.format.override import Override
@@ -29,7 +29,7 @@ from promptweld.prove.proof import MOST, Proof
 from promptweld.prove.reach import Reach
 from promptweld.prove.reserves import VALUE_ALLOWANCE
 from promptweld.prove.solver import witness
-from promptweld.runtime.release import Release
+from promptweld.runtime import Release
 from promptweld.text.cuts import Count
 from promptweld.text.parts import Constant, variables_in
 from promptweld.text.placeholders import Template

@@ -11,7 +11,7 @@ from promptweld.format.files import Manifest
 from promptweld.format.plan import Fragment, Node
 from promptweld.format.scale import unscaled_limit
 from promptweld.format.walk import bodies_held, descendants, nodes_of, sections_of
-from promptweld.runtime.release import Release
+from promptweld.runtime import Release
 from promptweld.text.values import byte_length
 
 _REACHES_KEPT = 256

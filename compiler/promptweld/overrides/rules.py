@@ -26,8 +26,8 @@ from promptweld.overrides.budgets import TenantBudgets, Usage
 from promptweld.overrides.headroom import Headrooms
 from promptweld.overrides.records import EVERY_LOCALE, Version, replacing
 from promptweld.prove.costs import Costs
+from promptweld.runtime import Release
 from promptweld.runtime.counting import meter_of
-from promptweld.runtime.release import Release
 from promptweld.text.checks import check_text, normalise_body, with_lf
 from promptweld.text.parts import Parts, constants_in, has_fixed_text, slots_in
 from promptweld.text.placeholders import Template, as_written, spell

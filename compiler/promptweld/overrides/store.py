@@ -22,7 +22,7 @@ from promptweld.overrides.database import Database
 from promptweld.overrides.errors import Conflict, NotAuthor, NotFound, ReviewNeeded
 from promptweld.overrides.records import EVERY_LOCALE, Event, Version, checked_name, checked_text
 from promptweld.overrides.rules import Assessment, Descriptor, Rules, refuse_errors
-from promptweld.runtime.release import open_release
+from promptweld.runtime import open_release
 
 _versions = tables.versions.c
 _audit = tables.audit.c

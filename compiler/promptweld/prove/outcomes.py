@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from promptweld.format.bits import LOCALE
+from promptweld.format import LOCALE
 from promptweld.format.conditions import ALWAYS, Condition, all_of, bits_of, holds, negate
 from promptweld.format.contexts import ContextSpace
 from promptweld.format.describe import context_json

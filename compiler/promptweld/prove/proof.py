@@ -12,7 +12,7 @@ from contextlib import suppress
 from copy import copy
 from typing import TYPE_CHECKING, NamedTuple
 
-from promptweld.format.bits import LOCALE
+from promptweld.format import LOCALE
 from promptweld.format.conditions import ALWAYS, Condition, all_of, bits_of, holds
 from promptweld.format.contexts import ContextSpace
 from promptweld.format.walk import request_of

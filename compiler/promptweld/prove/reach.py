@@ -6,7 +6,7 @@ import json
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from promptweld.format.bits import LOCALE
+from promptweld.format import LOCALE
 from promptweld.format.conditions import ALWAYS, NEVER, Condition, all_of, any_of, negate, restrict
 from promptweld.format.contexts import ContextSpace
 from promptweld.format.walk import nodes_of, sections_of, text_of

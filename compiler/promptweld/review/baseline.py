@@ -11,7 +11,7 @@ from promptweld.errors import PromptError
 from promptweld.format import INDEX_FILE
 from promptweld.review.editions import Library, release_library
 from promptweld.review.git import BaseFiles, find_commit
-from promptweld.runtime.release import Release, open_release
+from promptweld.runtime import Release, open_release
 from promptweld.sources.project import Sources, load_sources
 from promptweld.sources.tree import FRAGMENTS, PROFILES, SOURCE_NAMES, SourceTree
 

@@ -14,7 +14,7 @@ from promptweld.review.compare.builds import Builds
 from promptweld.review.compare.calls import VARIABLE, values_of
 from promptweld.review.compare.demands import Demand, new_demands
 from promptweld.review.compare.differences import Search
-from promptweld.runtime.release import Release
+from promptweld.runtime import Release
 
 
 class Break(NamedTuple):

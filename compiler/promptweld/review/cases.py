@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from promptweld import Prompts
 from promptweld.diagnostics.suggest import listing
 from promptweld.errors import BudgetError
 from promptweld.format.conditions import all_of
@@ -16,7 +17,6 @@ from promptweld.prove.reach import Reach, Reached, distinct_locales
 from promptweld.review.inclusion import labelled_branches, status_of
 from promptweld.review.samples.finite import FinitePlan
 from promptweld.review.samples.shapes import Path, Style
-from promptweld.runtime.prompts import Prompts
 
 
 class Branch(NamedTuple):

@@ -18,7 +18,7 @@ from promptweld.lower.override_text import written_body, written_fragment
 from promptweld.review.compare.builds import Builds
 from promptweld.review.compare.calls import common_declarations
 from promptweld.review.compare.differences import Search
-from promptweld.runtime.release import Release
+from promptweld.runtime import Release
 from promptweld.sources.project import Sources
 from promptweld.text.cuts import TextCounter
 from promptweld.text.parts import filled

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-from promptweld.format.bits import GIVEN, LOCALE
+from promptweld.format import GIVEN, LOCALE
 from promptweld.format.conditions import any_of
 from promptweld.format.files import Breakpoint, Manifest
 from promptweld.format.plan import Declarations, Plan, Section, When

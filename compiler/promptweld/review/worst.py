@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from promptweld import Prompts
 from promptweld.errors import VariableError
-from promptweld.format.bits import GIVEN, VARIANT
+from promptweld.format import GIVEN, VARIANT
 from promptweld.format.conditions import Condition, all_of, restrict
 from promptweld.format.files import Context
 from promptweld.format.plan import Plan, When
@@ -20,10 +21,9 @@ from promptweld.prove.cover import best_allowed
 from promptweld.prove.reach import Reach
 from promptweld.review.samples.finite import FinitePlan
 from promptweld.review.samples.shapes import Path, Style
+from promptweld.runtime import Release
 from promptweld.runtime.counting import meter_of
-from promptweld.runtime.prompts import Prompts
-from promptweld.runtime.release import Release
-from promptweld.runtime.tables import Profile
+from promptweld.runtime.profile import Profile
 from promptweld.text.placeholders import spell
 from promptweld.text.values import default_text
 

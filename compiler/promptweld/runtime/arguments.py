@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 
 from promptweld.diagnostics.suggest import did_you_mean
 from promptweld.errors import ContextError, VariableError
-from promptweld.format.bits import GIVEN, LOCALE, VARIANT, ContextBits
+from promptweld.format import GIVEN, LOCALE, VARIANT, ContextBits
 from promptweld.format.contexts import match_locale
 from promptweld.text.values import inspect, name_text, needed_text, underlying
 
@@ -17,7 +17,7 @@ def unknown_name(kind: str, name: object, known: Iterable[str]) -> ContextError:
     return ContextError(f'unknown {kind} "{name}"; {did_you_mean(name, list(known))}')
 
 
-def unknown_variable(names: Iterable[object], declared: Set[str]) -> VariableError:
+def unknown_variable(names: Iterable[object], declared: Collection[str]) -> VariableError:
     name = next(name for name in names if name not in declared)
     return VariableError(f'unknown variable "{name}"; {did_you_mean(name, declared)}')
 

@@ -3,46 +3,38 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from promptweld.errors import BudgetError, VariableError
 from promptweld.format.scale import limits_of, scaled, scaled_part
-from promptweld.runtime.counting import meter_of
-from promptweld.runtime.prompt import Prompt
-from promptweld.runtime.tables import Profile, Row
+from promptweld.runtime.counting import meter_of, printed_values
+from promptweld.runtime.prompt import Prompt, details_of
 
 if TYPE_CHECKING:
     from promptweld.format.plan import Budget
-    from promptweld.runtime.tables import Evaluation
 
 LONGEST_TOKEN = 128  # bytes, in both encodings
 _LARGEST_SHOWN = 3
 
 
-def check_budget(
-    prompt: Prompt,
-    profile: Profile,
-    rows: Sequence[Row],
-    values: Mapping[str, str],
-    evaluation: Evaluation | None,
-    bound: int,
-    enforce: bool,
-) -> None:
+def check_budget(prompt: Prompt, bound: int) -> None:
     """`bound` is never below the tokens of the prompt's messages and tools."""
+    details = details_of(prompt)
+    profile, rows, values = details.profile, details.rows, details.values
     bound += profile.plan.get("output_schema_tokens", 0)
     budget, meter = profile.plan["budget"], meter_of(profile.release)
     locale = prompt.locale
     limits = limits_of(budget, locale)
     if bound <= min(limits["warn"], limits["error"]):  # only another locale's limit was passed
         return
-    if enforce and budget["enforce"] and bound > limits["error"]:
-        printed = [(name, values[name]) for row in rows for name, _ in row.values]
+    if profile.enforce and budget["enforce"] and bound > limits["error"]:
         # Counting megabytes would take seconds, and their length alone settles it.
-        length = sum(row.length for row in rows) + sum(len(text) for _, text in printed)
+        length = sum(row.length for row in rows)
+        length += sum(len(values[name]) for row in rows for name, _ in row.values)
         least = length // LONGEST_TOKEN
         if least > limits["error"] or prompt.total_tokens > limits["error"]:
-            printed += evaluation.printed() if evaluation else []
+            printed = printed_values(rows, values, details.evaluation)
             if least > limits["error"]:
                 raise _refusal(prompt, budget, least, printed, _least_tokens, "at least ")
             raise _refusal(prompt, budget, prompt.total_tokens, printed, meter.count)

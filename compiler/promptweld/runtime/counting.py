@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary, ref
 
 from promptweld.errors import VariableError
-from promptweld.runtime.release import Release
-from promptweld.runtime.tables import Memory, Row
+from promptweld.runtime import Release
+from promptweld.runtime.memory import Memory
+from promptweld.runtime.rows import Row
 from promptweld.runtime.throttle import Throttle
 from promptweld.text.tokens import Tokenizer, UncountableText, overlong_whitespace, tokenizer
+
+if TYPE_CHECKING:
+    from promptweld.runtime.templates.evaluation import Evaluation
 
 _SHORT = 100  # characters
 _SHORT_COUNTS_BYTES = 2 * 2**20
@@ -54,7 +58,9 @@ class Meter:
             self._short_memory.keep(self._short, text, tokens, 120 + 4 * len(text))
         return tokens
 
-    def tokens(self, rows: Sequence[Row], values: Mapping[str, str]) -> int:
+    def tokens(
+        self, rows: Sequence[Row], values: Mapping[str, str], evaluation: Evaluation | None
+    ) -> int:
         known = self._short.get
         total = message = 0
         text = ""
@@ -74,7 +80,11 @@ class Meter:
                         text += values[name] + after
             return total + (known(text) or self.count(text))
         except UncountableText as error:
-            padded = [f'variable "{name}"' for name in _padded_variables(rows, values)]
+            padded = {
+                f'variable "{name}"': None
+                for name, value in printed_values(rows, values, evaluation)
+                if overlong_whitespace(value) is not None
+            }
             raise VariableError(f"{', '.join(padded) or 'the values'}: {error}") from None
 
     def _tally(self, row: Row) -> _Tally:
@@ -97,13 +107,12 @@ class Meter:
         return _Tally(tokens, uncounted)
 
 
-def _padded_variables(rows: Sequence[Row], values: Mapping[str, str]) -> list[str]:
-    """Those that are written with more white space in a row than can be counted."""
+def printed_values(
+    rows: Sequence[Row], values: Mapping[str, str], evaluation: Evaluation | None
+) -> list[tuple[str, str]]:
+    """Each text that a prompt took from a variable, with its name. This is slow for templates."""
     printed = [(name, values[name]) for row in rows for name, _ in row.values]
-    texts = [text for row in rows for text in row.sections]
-    if evaluation := next((t.evaluation for t in texts if hasattr(t, "evaluation")), None):
-        printed += evaluation.printed()  # a render has only one
-    return list({name: None for name, text in printed if overlong_whitespace(text) is not None})
+    return printed + evaluation.printed() if evaluation else printed
 
 
 # Weak, so that a build which is no longer served takes its meter with it.

@@ -8,16 +8,19 @@ from functools import partial, wraps
 from typing import TYPE_CHECKING, Any
 
 from promptweld import runtime
-from promptweld.format.bits import LOCALE
+from promptweld.format import LOCALE
+from promptweld.runtime.rows import Row, tool_row
 
 if TYPE_CHECKING:
     import promptweld.runtime.counting
     import promptweld.runtime.receipt
     import promptweld.runtime.tools  # noqa: F401
     from promptweld.format.plan import Header
+    from promptweld.runtime.profile import Profile
     from promptweld.runtime.receipt import RenderedSection
-    from promptweld.runtime.tables import Profile, Row
+    from promptweld.runtime.templates.evaluation import Evaluation
     from promptweld.runtime.tenants import TenantView
+    from promptweld.runtime.writer import SectionText
 
 _PICKLED_HEADER = ("profile", "budget", "cache", "meta", "output_schema")
 
@@ -38,10 +41,11 @@ class Details:
         tenant: str | None,
         view: TenantView | None,
         forced: Collection[str] | None,
+        evaluation: Evaluation | None,
     ) -> None:
         self.header: Header = profile.plan
         self.texts, self.rows, self.values = texts, rows, values
-        self.profile, self._bits = profile, bits
+        self.profile, self._bits, self.evaluation = profile, bits, evaluation
         self._tenant, self._view, self._forced = tenant, view, forced
 
     def examples(self) -> list[tuple[str, str]]:
@@ -108,7 +112,8 @@ class Details:
         )
 
     def _count(self, rows: Sequence[Row]) -> int:
-        return runtime.counting.meter_of(self.profile.release).tokens(rows, self.values)
+        meter = runtime.counting.meter_of(self.profile.release)
+        return meter.tokens(rows, self.values, self.evaluation)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickled prompt leaves its build behind, with other contexts' and tenants' text."""
@@ -116,6 +121,19 @@ class Details:
         asked = (self.locale, self.blocks, self.tokens, self.total_tokens)
         answers = {ask.__name__: ask() for ask in (*asked, self.tools, self.sections, self.receipt)}
         return _unpickled, (header, self.texts, answers)
+
+
+def of_walk(
+    profile: Profile, texts: Sequence[str], written: Sequence[Sequence[SectionText]], *call: Any
+) -> Details:
+    """`written` has the sections of each tool, and then those of each message."""
+    rows = []
+    for message, sections in enumerate(written, -len(profile.tools)):
+        if message < 0:
+            rows.append(tool_row(message, sections[0] if sections else None))
+        else:
+            rows += [Row(message, text.section["block"], None, [text]) for text in sections]
+    return Details(profile, texts, rows, *call)
 
 
 def _unpickled(header: Header, texts: Sequence[str], answers: dict[str, Any]) -> Details:

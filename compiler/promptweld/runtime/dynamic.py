@@ -2,85 +2,90 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from promptweld.format.walk import descendants
 from promptweld.format.when import leaves
-from promptweld.runtime.tables import Profile, Row, SectionText, Table
-from promptweld.runtime.templates.evaluation import Evaluation, Templates
+from promptweld.runtime.memory import Memory
+from promptweld.runtime.profile import Profile
+from promptweld.runtime.rows import Row, tool_row
+from promptweld.runtime.writer import SectionText, Writer
 
 if TYPE_CHECKING:
     from promptweld.format.plan import Kind, Section
-    from promptweld.runtime.tables import Overrides
-
-__all__ = ["DynamicTable", "Templates"]
+    from promptweld.runtime.templates.evaluation import Evaluation
 
 
-class DynamicTable(Table):
-    """It has one section. `rows` holds only those that the context alone leaves empty."""
-
-    def __init__(self, profile: Profile, message: int, sections: list[Section], bits: int) -> None:
-        super().__init__(profile, message, sections, bits)
-        (self.section,) = sections
-        fragment = profile.plan["fragments"][self.section["id"]]
-        is_body = self.section["kind"] == "body"
-        self.is_template = is_body and "template" in fragment
-        self._has_fixed_text = not (is_body and "dynamic" in fragment)  # such as a heading
-        self._asks = any(isinstance(leaf, list) for leaf in leaves(self.section["when"]))
-        self._empty = {after: Row(self, after, []) for after in self.rows}
-        self._selected: dict[int, bool] = {}  # by the context's bits, where they alone decide
+class DynamicSection:
+    def __init__(self, profile: Profile, memory: Memory, message: int, section: Section) -> None:
+        self.profile, self.memory, self.message, self.section = profile, memory, message, section
+        self.bits = profile.section_bits(section)
+        fragment = profile.plan["fragments"][section["id"]]
+        is_body = section["kind"] == "body"
+        # Its condition asks whether another fragment shows, as a heading's does.
+        self.asks = any(isinstance(leaf, list) for leaf in leaves(section["when"]))
+        self.is_template = is_body and "template" in fragment and message >= 0
+        self.includes = any(
+            not isinstance(node, str) and node["op"] == "use"
+            for node in descendants(fragment["nodes"])
+        )
+        self.selected = _Selected(self)
+        self._has_fixed_text = not (is_body and "dynamic" in fragment)
+        kinds: list[Kind | None] = [None, "body", "index"]
+        self._empty = {after: Row(message, section["block"], after, []) for after in kinds}
         self._fixed: dict[tuple[Kind | None, int], Row] = {}
 
-    def fill(
-        self, after: Kind | None, bits: int, view: Overrides | None, evaluation: object
-    ) -> Row:
-        assert isinstance(evaluation, Evaluation)
-        section, key = self.section, bits & self.bits
-        if section["when"] is not True and key not in self._selected:
-            if not evaluation.holds(section["when"]):
-                if not self._asks:
-                    self._keep(self.rows[after], key, self._empty[after])
-                return self._empty[after]
-            if not self._asks:
-                self._keep(self._selected, key, True)
+    def row(self, after: Kind | None, evaluation: Evaluation) -> Row:
+        section, key = self.section, evaluation.bits & self.bits
+        if not (evaluation.holds(section["when"]) if self.asks else self.selected[key]):
+            return self._empty[after]
         if self.is_template:
             text, bound, _, _ = evaluation.render(section["id"])
-            if not text:
-                return self._empty[after]
-            row: TemplateRow = TemplateRow()
-            row.table, row.before, row.evaluation = self, after, evaluation
-            row.texts = ["\n\n", text] if after else [text]
-            row.bound = bound + 2 if after else bound
-            return row
+            return TemplateRow(self, after, evaluation, text, bound) if text else self._empty[after]
         if known := self._fixed.get((after, key)):
             return known
-        written = Row(self, after, [evaluation.selected_section(section, after)])
+        written = evaluation.section(section, after)
+        assert written is not None
+        if self.message < 0:
+            row = tool_row(self.message, written)
+        else:
+            row = Row(self.message, section["block"], after, [written])
         if self._has_fixed_text:
-            self._keep(self._fixed, (after, key), written, 2000 + 8 * written.length)
-        return written
+            size = 2200 + 8 * row.length + self.bits.bit_length() // 7
+            self.memory.keep(self._fixed, (after, key), row, size)
+        return row
 
-    def _keep(self, table: dict[Any, Any], key: object, value: object, size: int = 0) -> None:
-        self.profile.memory.keep(table, key, value, size + 200 + self.bits.bit_length() // 7)
+
+class _Selected(dict[int, bool]):
+    """By the context's bits, whether a section that asks about no other is selected."""
+
+    def __init__(self, owner: DynamicSection) -> None:
+        self._owner = owner
+
+    def __missing__(self, bits: int) -> bool:
+        profile, when = self._owner.profile, self._owner.section["when"]
+        holds = Writer(profile.plan, profile.space, bits, None).holds(when)
+        return self._owner.memory.keep(self, bits, holds, 200 + bits.bit_length() // 7)
 
 
 class TemplateRow(Row):
     """A template's text. What only counts and receipts need is worked out when they ask."""
 
-    table: DynamicTable
-    before: Kind | None
-    evaluation: Evaluation
-
-    __init__ = object.__init__  # a call would cost a tenth of a render
     after = "body"
     values = unwritten = ()
-    has_variables = False
     tally = receipt = None
 
-    message = property(lambda self: self.table.message)
-    block = property(lambda self: self.table.section["block"])
-    length = property(lambda self: sum(map(len, self.texts)))
+    def __init__(
+        self, of: DynamicSection, before: Kind | None, evaluation: Evaluation, text: str, bound: int
+    ) -> None:
+        self._section, self._before, self._evaluation = of.section, before, evaluation
+        self.message, self.block = of.message, of.section["block"]
+        separator = "\n\n" if before else ""
+        self.texts = [separator, text]
+        self.length, self.bound = len(separator) + len(text), len(separator) + bound
 
     @property
     def sections(self) -> list[SectionText]:  # type: ignore[override]
-        text = SectionText(self.table.section, self.before)
-        self.evaluation.write_fragment(self.table.section["id"], text, None)
+        text = SectionText(self._section, self._before)
+        self._evaluation.write_fragment(self._section["id"], text, None)
         return [text]

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
+from promptweld.runtime import Release
 from promptweld.runtime.arguments import unknown_name
-from promptweld.runtime.release import Release
 
 if TYPE_CHECKING:
     from promptweld.format.plan import Section

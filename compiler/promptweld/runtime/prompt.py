@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
 
 from promptweld import runtime
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import promptweld.runtime.details
+    from collections.abc import Iterable, Mapping
+    from typing import Any
+
     import promptweld.runtime.providers
     import promptweld.runtime.replies  # noqa: F401
     from promptweld.runtime.details import Details
@@ -22,12 +23,12 @@ class Prompt:
     system: str
     user: str
     tenant: str | None
-    _details: Details | tuple[Any, ...]  # until they are needed, only the arguments for them
+    _details: Details | tuple[Any, ...]  # until they are needed, a function and its arguments
 
     def _detailed(self) -> Details:
         details = self._details
         if isinstance(details, tuple):
-            details = self._details = runtime.details.Details(*details)
+            details = self._details = details[0](*details[1:])
         return details
 
     def __repr__(self) -> str:

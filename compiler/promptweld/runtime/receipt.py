@@ -6,12 +6,14 @@ from collections.abc import Collection, Sequence
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from promptweld.format.bits import LOCALE
+from promptweld.format import LOCALE
 
 if TYPE_CHECKING:
     from promptweld.format.override import Override
-    from promptweld.runtime.tables import Profile, Row, SectionText
+    from promptweld.runtime.profile import Profile
+    from promptweld.runtime.rows import Row
     from promptweld.runtime.tenants import TenantView
+    from promptweld.runtime.writer import SectionText
 
 _WORDING_DIGITS = 16
 

@@ -13,9 +13,9 @@ from promptweld.format import digest_of
 from promptweld.format.override import Override, OverrideSource
 from promptweld.lower.override_checks import parse_override
 from promptweld.lower.override_text import lower_override, override_body, written_fragment
+from promptweld.runtime import Release
 from promptweld.runtime.counting import meter_of
-from promptweld.runtime.release import Release
-from promptweld.runtime.tables import Memory
+from promptweld.runtime.memory import Memory
 
 if TYPE_CHECKING:
     from promptweld.format.plan import Fragment, Plan

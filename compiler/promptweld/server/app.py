@@ -9,10 +9,9 @@ from fastapi import APIRouter, FastAPI, HTTPException, Response, Security
 from fastapi.responses import RedirectResponse
 from fastapi.security import HTTPBearer
 
-from promptweld import __version__
+from promptweld import Prompts, __version__
 from promptweld.overrides import OverrideStore
 from promptweld.overrides.watcher import Watcher
-from promptweld.runtime.prompts import Prompts
 from promptweld.server import routes
 from promptweld.server.access import Authenticate, BearerTokens, HostSignIn
 from promptweld.server.models import Health

@@ -6,9 +6,9 @@ import anyio
 from fastapi import APIRouter, HTTPException, Response
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
+from promptweld import Prompts
 from promptweld.errors import ContextError
 from promptweld.overrides.records import NAME_CHARACTERS, checked_name
-from promptweld.runtime.prompts import Prompts
 from promptweld.server.access import Caller, Identity, router_for
 from promptweld.server.models import StrictRequest
 from promptweld.server.problems import json_response

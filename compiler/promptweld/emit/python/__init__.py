@@ -10,7 +10,7 @@ from promptweld.emit.python.calls import Calls
 from promptweld.emit.python.syntax import literal
 from promptweld.emit.signatures import signatures_of
 from promptweld.format import INDEX_FILE
-from promptweld.runtime.release import Release
+from promptweld.runtime import Release
 
 # Not "build", which .gitignore files and packaging tools leave out.
 BUILD_FOLDER = "compiled"

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from promptweld.format.bits import GIVEN
+from promptweld.format import GIVEN
 from promptweld.format.expressions import operands, string_test
 from promptweld.format.walk import descendants, expressions_of
 from promptweld.runtime.templates.errors import sources_of, spell

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from promptweld import limits
 from promptweld.emit.typescript.instructions import FragmentWriter, present, template
 from promptweld.emit.typescript.literals import literal
-from promptweld.format.bits import LOCALE, VARIANT
+from promptweld.format import LOCALE, VARIANT
 from promptweld.format.scale import UNIT, limits_of, scale_of
 from promptweld.format.walk import axes_read, messages_of, request_of, sections_of
 from promptweld.runtime.providers import DEFAULT_TTL, schema_name
@@ -18,7 +18,7 @@ from promptweld.runtime.providers import DEFAULT_TTL, schema_name
 if TYPE_CHECKING:
     from promptweld.format.files import Index
     from promptweld.format.plan import Budget, Kind, Plan, Section
-    from promptweld.runtime.release import Release
+    from promptweld.runtime import Release
 
 
 def program_of(release: Release) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from promptweld.format.bits import GIVEN, LOCALE, VARIANT
+from promptweld.format import GIVEN, LOCALE, VARIANT
 from promptweld.format.conditions import each_bit
 from promptweld.format.contexts import ContextSpace
 from promptweld.format.describe import context_words

@@ -24,7 +24,7 @@ from promptweld.review.diff.settings import differences, profile_changes, projec
 from promptweld.review.diff.unified import line_diff
 from promptweld.review.editions import Editions, add_plan
 from promptweld.review.prefixes import cache_change
-from promptweld.runtime.release import Release
+from promptweld.runtime import Release
 
 
 class _Profile(NamedTuple):

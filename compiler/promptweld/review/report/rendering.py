@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 from promptweld.format.plan import Plan, Section
 from promptweld.printing.tools import tool_text
 from promptweld.review.worst import Trials, worst_keywords
-from promptweld.runtime.dynamic import TemplateRow
 from promptweld.runtime.prompt import details_of
-from promptweld.runtime.tables import Row, SectionText
+from promptweld.runtime.writer import SectionText
 from promptweld.text.placeholders import spell
 
 Pieces = tuple[str, ...]  # fixed texts, with a value between each two
@@ -32,7 +31,7 @@ def worst_sections(prompts: Trials, profile: str) -> list[Written]:
     written = []
     for row in details.rows:
         for text in row.sections:
-            pieces = _pieces(row, text, details.values, samples)
+            pieces = _pieces(text, details.values, samples)
             if "tool" in text.section:
                 tool = next(tools)
                 pieces[-1] += tool_text(tool).removeprefix(tool["description"])
@@ -41,15 +40,12 @@ def worst_sections(prompts: Trials, profile: str) -> list[Written]:
 
 
 def _pieces(
-    row: Row, text: SectionText, values: Mapping[str, str], samples: re.Pattern[str] | None
+    text: SectionText, values: Mapping[str, str], samples: re.Pattern[str] | None
 ) -> list[str]:
     """Without the separator before the section."""
-    if isinstance(row, TemplateRow):
-        pieces = [row.texts[-1]]
-    else:
-        pieces = [text.texts[0].removeprefix(str(text.nodes[0]))]
-        for name, after in zip(text.names, text.texts[1:], strict=True):
-            pieces += values[name], after
+    pieces = [text.texts[0].removeprefix(str(text.nodes[0]))]
+    for name, after in zip(text.names, text.texts[1:], strict=True):
+        pieces += values[name], after
     if samples is None or "dynamic" not in text.section:
         return pieces
     # A template gives its text whole, so its values are known only by their look.

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import prod
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from promptweld.format.bits import GIVEN
+from promptweld.format import GIVEN
 from promptweld.format.conditions import NEVER, Condition, all_of
 from promptweld.format.contexts import ContextSpace
 from promptweld.format.describe import context_json

@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
+from promptweld.runtime.source import Program, block, code
 from promptweld.runtime.templates import errors, filters, operations, pieces, variables
 from promptweld.runtime.templates.expressions import Expressions
-from promptweld.runtime.templates.source import Program, block, code
 from promptweld.runtime.templates.statements import Mark, Statements
 from promptweld.text.values import needed_text
 

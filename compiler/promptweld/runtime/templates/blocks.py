@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from promptweld.runtime.source import Code, Program, code, joined
 from promptweld.runtime.templates.pieces import Fixed, without_blank_lines
-from promptweld.runtime.templates.source import Code, Program, code, joined
 
 if TYPE_CHECKING:
     from promptweld.format.plan import Text

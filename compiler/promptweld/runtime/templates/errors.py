@@ -12,7 +12,7 @@ from operator import length_hint
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from promptweld.errors import VariableError
-from promptweld.runtime.templates.source import GENERATED_FILE
+from promptweld.runtime.source import GENERATED_FILE
 
 if TYPE_CHECKING:
     from promptweld.format.expressions import Expression, Item

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from promptweld.runtime.release import MALFORMED
-from promptweld.runtime.tables import Profile, SectionText, Writer
+from promptweld.runtime import MALFORMED, Release
+from promptweld.runtime.memory import Memory
 from promptweld.runtime.templates import Rendered, Template
 from promptweld.runtime.templates.pieces import Fixed, counted_nodes
+from promptweld.runtime.writer import SectionText, Writer
 from promptweld.text.values import needed_text
 
 if TYPE_CHECKING:
     from promptweld.format.plan import Section
-    from promptweld.runtime.tables import Overrides
+    from promptweld.runtime.writer import Overrides
 
 # An included fragment has no place of its own in a message.
 _INCLUDED: Section = {"id": "", "kind": "body", "layer": "", "block": 0, "when": True}
@@ -27,29 +28,34 @@ class _Included(NamedTuple):
 class Templates:
     """What a profile keeps of its templates between renders."""
 
-    def __init__(self, profile: Profile) -> None:
-        self.profile = profile
+    def __init__(
+        self, release: Release, profile: str, bits_read: Callable[[str], int], memory: Memory
+    ) -> None:
+        self._release, self._profile, self._plan = release, profile, release.plan(profile)
+        self.bits_read = bits_read  # by the fragment with that id
+        self.memory = memory
         self.included: dict[tuple[str, int], _Included] = {}  # by id, and the bits that it reads
         self._compiled: dict[str, Template] = {}
 
     def compiled(self, id: str) -> Template:
         if id not in self._compiled:
-            plan = self.profile.plan
+            plan = self._plan
             try:
-                self._compiled[id] = Template(id, plan["fragments"], plan, self.profile.space)
+                self._compiled[id] = Template(id, plan["fragments"], plan, self._release.space)
             except MALFORMED:
-                raise self.profile.release.misfit(self.profile.name) from None
+                raise self._release.misfit(self._profile) from None
         return self._compiled[id]
 
     def start(self, bits: int, view: Overrides | None, variables: Mapping[str, Any]) -> Evaluation:
         evaluation: Evaluation = Evaluation()
-        evaluation.profile, evaluation.bits, evaluation.view = self.profile, bits, view
+        evaluation.plan, evaluation.space = self._plan, self._release.space
+        evaluation.bits, evaluation.view = bits, view
         evaluation.templates, evaluation.variables = self, variables
         evaluation.rendered, evaluation.included = {}, {}
         return evaluation
 
     def warm(self) -> None:
-        for id, fragment in self.profile.plan["fragments"].items():
+        for id, fragment in self._plan["fragments"].items():
             if "template" in fragment:
                 self.compiled(id)
 
@@ -75,16 +81,15 @@ class Evaluation(Writer):
         return self.rendered[id]
 
     def shows(self, id: str) -> bool:
-        if "template" in self.profile.plan["fragments"][id]:
+        if "template" in self.plan["fragments"][id]:
             return self.render(id)[0] != ""
         return super().shows(id)
 
     def write_fragment(self, id: str, text: SectionText, inside: str | None) -> bool:
-        if "template" not in self.profile.plan["fragments"][id]:
+        if "template" not in self.plan["fragments"][id]:
             return super().write_fragment(id, text, inside)
         written, _, marks, pieces = self.render(id)
         text.nodes += counted_nodes(pieces)
-        text.evaluation = self
         for what, holder in self.templates.compiled(id).written(marks):
             if isinstance(what, str):
                 text.labels.append(f"{holder} {what}")
@@ -119,17 +124,17 @@ class Evaluation(Writer):
         return found
 
     def _include(self, id: str) -> _Included:
-        key = id, self.bits & self.profile.fragment_bits(id)
+        key = id, self.bits & self.templates.bits_read(id)
         if known := self.templates.included.get(key):
             return known
         text = SectionText(_INCLUDED, None)
         self.write_fragment(id, text, None)
         text.finish()
         included = _Included(text, None if text.names else self._filled(text))
-        if "dynamic" in self.profile.plan["fragments"][id]:
+        if "dynamic" in self.plan["fragments"][id]:
             return included
         size = 2000 + self.bits.bit_length() // 7 + 12 * sum(map(len, text.texts))
-        return self.profile.memory.keep(self.templates.included, key, included, size)
+        return self.templates.memory.keep(self.templates.included, key, included, size)
 
     def _filled(self, text: SectionText) -> Fixed:
         return Fixed.of(
@@ -142,7 +147,7 @@ class Evaluation(Writer):
         )
 
     def _text_of(self, name: str) -> str:
-        value, declaration = self.variables.get(name), self.profile.plan["variables"][name]
+        value, declaration = self.variables.get(name), self.plan["variables"][name]
         if type(value) is str and not declaration["list"]:
             return value
         return needed_text(name, declaration, value)

@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from promptweld.runtime.source import Code, Program, block, code, joined
 from promptweld.runtime.templates import filters, operations
 from promptweld.runtime.templates.errors import Site, sources_of
 from promptweld.runtime.templates.scope import LoopLocals, Scope
-from promptweld.runtime.templates.source import Code, Program, block, code, joined
 from promptweld.runtime.templates.variables import Variable
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from promptweld.runtime.templates.source import Code, Program, code
+from promptweld.runtime.source import Code, Program, code
 
 if TYPE_CHECKING:
     from promptweld.format.expressions import Items

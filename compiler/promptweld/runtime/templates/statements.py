@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from promptweld.runtime.source import Code, Program, block, code, joined
 from promptweld.runtime.templates.blocks import Block, WholeText
 from promptweld.runtime.templates.expressions import Expressions, Place
 from promptweld.runtime.templates.scope import Scope
-from promptweld.runtime.templates.source import Code, Program, block, code, joined
 
 if TYPE_CHECKING:
     from promptweld.format.plan import Body, Branch, Loop, Node, Use, When

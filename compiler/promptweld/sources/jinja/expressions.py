@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import nodes
 
-from promptweld.format.bits import GIVEN
+from promptweld.format import GIVEN
 from promptweld.sources.jinja import advice, filters
 from promptweld.sources.jinja.build_time import evaluate
 from promptweld.sources.jinja.comparisons import RUN_TIME_TESTS, compare, passes, truth

@@ -1,8 +1,19 @@
-"""A build's files in memory."""
+"""Where a build's files are read from."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from typing import Protocol
+
+
+class Files(Protocol):
+    name: str
+
+    def read(self, path: str, most: int) -> bytes:
+        """At most `most` bytes and one more. Raises `OSError`."""
+
+    def hold(self, path: str, most: int) -> Callable[[], bytes]:
+        """A way to read the file later, even if it is gone by then."""
 
 
 class MemoryFiles:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from typing import LiteralString
 
-GENERATED_FILE = "<promptweld template>"
+GENERATED_FILE = "<promptweld generated>"
 _LARGEST_LITERAL = 2**60
 
 
