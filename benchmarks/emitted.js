@@ -42,9 +42,10 @@ function renderersOf({ profile, sources }) {
 }
 
 /** promptweld trims a section's ends, which the engines are not asked to do. */
-function agree(renderers, call) {
+function agree(renderers, call, opening) {
   try {
-    return new Set(Object.values(renderers).map((render) => render(call).trim())).size === 1;
+    const texts = Object.values(renderers).map((render) => render(call));
+    return new Set(texts.map((text) => text.replace(opening, "").trim())).size === 1;
   } catch {
     return false;
   }
@@ -68,7 +69,7 @@ const results = trials.flatMap((trial) => {
       keywords: { context, variables },
       data: { ...context, ...variables },
     }))
-    .filter((call) => agree(renderers, call));
+    .filter((call) => agree(renderers, call, trial.opening));
   if (!calls.length) return [];
   const times = Object.fromEntries(Object.keys(renderers).map((name) => [name, []]));
   for (let round = -WARMING_ROUNDS; round < rounds; round++) {

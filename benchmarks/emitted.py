@@ -4,6 +4,8 @@ import json
 import random
 import shutil
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
@@ -11,7 +13,7 @@ from typing import Any
 import jinja2
 from projects import vocabulary
 from rendering import calls_over, contexts, write_rivals
-from templates import CALLS, HAS_LOGIC, generated_templates
+from templates import CALLS, HAS_LOGIC, OPENING, generated_templates
 from timing import duration, output_of, ratio, show
 from translation import Eta, Handlebars, Untranslatable
 
@@ -26,9 +28,12 @@ RIVALS = {"Handlebars": Handlebars, "Eta": Eta}
 Trial = dict[str, Any]
 
 
-def trial(environment: jinja2.Environment, name: str, profile: str, calls: list[Any]) -> Trial:
-    sources = {rival: kind(environment, name).file(name) for rival, kind in RIVALS.items()}
-    return {"profile": profile, "sources": sources, "calls": calls}
+def trial(
+    environment: jinja2.Environment, name: str, profile: str, calls: list[Any], opening: str = ""
+) -> Trial:
+    start = opening and f"{opening}\n\n"
+    sources = {rival: start + kind(environment, name).file(name) for rival, kind in RIVALS.items()}
+    return {"profile": profile, "sources": sources, "calls": calls, "opening": opening}
 
 
 def sections(root: Path, chinese: bool) -> Iterator[Trial]:
@@ -40,11 +45,11 @@ def sections(root: Path, chinese: bool) -> Iterator[Trial]:
     yield trial(environment, "main", "agent", calls)
 
 
-def with_logic(root: Path, sources: dict[str, str]) -> Iterator[Trial]:
+def with_logic(root: Path, sources: dict[str, str], opening: str) -> Iterator[Trial]:
     """Each template with an `if` or a `for` that can be rewritten for both rivals."""
     environment = FolderEnvironment(loader=jinja2.DictLoader(sources))
     rng, words = random.Random(7), vocabulary(False)
-    for path, profile in build_templates(sources, root).items():
+    for path, profile in build_templates(sources, root, opening).items():
         if HAS_LOGIC.search(sources[path]):
             shape = shape_of(environment, path)
             drawn = [
@@ -52,7 +57,7 @@ def with_logic(root: Path, sources: dict[str, str]) -> Iterator[Trial]:
                 for _ in range(CALLS)
             ]
             try:
-                yield trial(environment, path, profile, [{"variables": v} for v in drawn])
+                yield trial(environment, path, profile, [{"variables": v} for v in drawn], opening)
             except Untranslatable:
                 continue
 
@@ -71,8 +76,11 @@ def run(scratch: Path, rounds: int, folders: Sequence[Path] = ()) -> None:
     sets = {
         "31 KB, English": lambda root: sections(root, chinese=False),
         "31 KB, Chinese": lambda root: sections(root, chinese=True),
-        "generated": lambda root: with_logic(root, generated_templates()),
-    } | {f.name: lambda root, f=f: with_logic(root, read_templates(f)) for f in folders}
+    }
+    templates = {"generated": generated_templates()} | {f.name: read_templates(f) for f in folders}
+    for (name, sources), opening in product(templates.items(), ["", OPENING]):
+        label = f"{name}, after a plain section" if opening else name
+        sets[label] = partial(with_logic, sources=sources, opening=opening)
     rows = [("", "templates", "promptweld", *RIVALS, *(f"beside {rival}" for rival in RIVALS))]
     for number, (label, trials_in) in enumerate(sets.items()):
         root = scratch / str(number)

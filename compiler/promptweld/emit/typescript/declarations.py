@@ -7,15 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from promptweld.emit.shapes import Anything, Either, Field, ListOf, MappingOf, Shape, Sized, Text
 from promptweld.emit.signatures import Axis, Signatures
-from promptweld.emit.typescript.literals import literal
-
-# TypeScript finds these on every object, so leaving one out must not look like a wrong value.
-_INHERITED = frozenset(
-    [
-        *("constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable"),
-        *("toLocaleString", "toString", "valueOf"),
-    ]
-)
+from promptweld.emit.typescript.source import INHERITED, literal, property_name
 
 _PROMPTS = """\
 type Calls<User> = [User] extends [false] ? CallsWithoutUser : WholeCalls;
@@ -60,13 +52,13 @@ def _union(values: Iterable[object]) -> str:
 
 
 def _member(name: str, type: str, required: bool = False, nullable: bool = False) -> str:
-    key = name if re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name) else literal(name)
     if type != "unknown":
         type += " | null" * nullable + " | undefined" * (not required)
-        type += f" | Object[{literal(name)}]" * (name in _INHERITED and not required)
+        # Leaving out what every object has must not look like a wrong value.
+        type += f" | Object[{literal(name)}]" * (name in INHERITED and not required)
     elif required:
         type = "{}" + " | null" * nullable
-    return f"{key}{'' if required else '?'}: {type}"
+    return f"{property_name(name)}{'' if required else '?'}: {type}"
 
 
 def _field(field: Field) -> str:

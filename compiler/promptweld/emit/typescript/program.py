@@ -1,4 +1,4 @@
-"""A release as the interpreter's data. js/program.d.ts has its types."""
+"""A release as the module's data, with a function for each fragment. js/program.d.ts types it."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from promptweld import limits
-from promptweld.emit.typescript.instructions import FragmentWriter, present, template
-from promptweld.emit.typescript.literals import literal
+from promptweld.emit.typescript.fragments import FragmentWriter
+from promptweld.emit.typescript.scope import Names
+from promptweld.emit.typescript.source import Code, braced, code, joined, present
 from promptweld.format import LOCALE, VARIANT
 from promptweld.format.scale import UNIT, limits_of, scale_of
 from promptweld.format.walk import axes_read, messages_of, request_of, sections_of
@@ -20,41 +21,50 @@ if TYPE_CHECKING:
     from promptweld.format.plan import Budget, Kind, Plan, Section
     from promptweld.runtime import Release
 
+_MOST_COMPARED = 16  # names of variables; with more, looking one up is quicker
+
 
 def program_of(release: Release) -> dict[str, Any]:
-    fragments = _Fragments()
-    profiles = [_ProfileWriter(release, name, fragments).write() for name in release.profiles]
+    axes, fragments = _axes(release), _Fragments()
+    flags = {
+        (a["name"], value): a["first"] + n for a in axes for n, value in enumerate(a["values"])
+    }
+    names = Names(release.index["variables"], flags)
+    writers = (_ProfileWriter(release, name, names, fragments) for name in release.profiles)
+    profiles = [writer.write() for writer in writers]
     return {
         "digest": release.digest,
         "longestSpace": limits.WHITESPACE_RUN,
-        "axes": _axes(release),
+        "axes": axes,
         "variables": _variables(release.index),
-        "fragments": sorted(fragments.entries, key=lambda entry: entry["key"]),
+        "fragments": [[key, entry] for key, entry in sorted(fragments.entries.items())],
         "profiles": profiles,
     }
 
 
 def _axes(release: Release) -> list[dict[str, Any]]:
     index, space = release.index, release.space
+    axes: list[dict[str, Any]] = []
 
-    def axis(name: str, kind: str, **keys: object) -> dict[str, Any]:
+    def add(name: str, kind: str, **keys: object) -> None:
         bits = space.bits[name]
+        first = axes[-1]["first"] + len(axes[-1]["values"]) + 1 if axes else 0
         defaults = [at for at, bit in enumerate(bits.values()) if bit & space.defaults]
         initial = defaults[0] if defaults else len(bits)
         options = {key: value for key, value in keys.items() if value}
-        return {"name": name, "kind": kind, "values": list(bits), "initial": initial, **options}
+        places = {"values": list(bits), "first": first, "initial": initial}
+        axes.append({"name": name, "kind": kind, **places, **options})
 
-    axes = []
     for name, declared in index["axes"].items():
         if "one_of" in declared:
             required = declared["default"] is None and not declared["optional"]
-            axes.append(axis(name, f"{name} value", required=required))
+            add(name, f"{name} value", required=required)
         else:
-            axes.append(axis(name, f"{name} value", many=True, open=declared.get("open")))
-    axes.append(axis(LOCALE, "locale"))
+            add(name, f"{name} value", many=True, open=declared.get("open"))
+    add(LOCALE, "locale")
     for id, arms in index["experiments"].items():
         drawn = sorted((arm for arm in arms if arm["weight"]), key=lambda arm: arm["id"])
-        axes.append(axis(VARIANT + id, f"variant of {id}", experiment={"id": id, "arms": drawn}))
+        add(VARIANT + id, f"variant of {id}", experiment={"id": id, "arms": drawn})
     return axes
 
 
@@ -75,34 +85,34 @@ class _Fragments:
     """Each fragment once, however many profiles hold it."""
 
     def __init__(self) -> None:
-        self.entries: list[dict[str, Any]] = []
-        self._keys: dict[str, str] = {}
+        self.entries: dict[str, Code] = {}
+        self._keys: dict[tuple[str, str], str] = {}
         self._forms: Counter[str] = Counter()
 
-    def add(self, name: str, entry: dict[str, Any]) -> str:
+    def add(self, name: str, entry: Code) -> str:
         """Its key. One fragment is counted in two ways if only some profiles have it in a slot."""
-        content = literal([name, entry])
-        if content not in self._keys:
+        if (name, entry.source) not in self._keys:
             self._forms[name] += 1
-            self._keys[content] = name if self._forms[name] == 1 else f"{name} {self._forms[name]}"
-            self.entries.append({"key": self._keys[content], **entry})
-        return self._keys[content]
+            key = name if self._forms[name] == 1 else f"{name} {self._forms[name]}"
+            self._keys[name, entry.source], self.entries[key] = key, entry
+        return self._keys[name, entry.source]
 
 
 class _ProfileWriter:
-    def __init__(self, release: Release, name: str, fragments: _Fragments) -> None:
-        self._release, self._name, self._fragments = release, name, fragments
+    def __init__(self, release: Release, name: str, names: Names, fragments: _Fragments) -> None:
+        self._release, self._name, self._names, self._fragments = release, name, names, fragments
         self._plan: Plan = release.plan(name)
         self._keys: dict[tuple[str, Kind], str] = {}
 
     def write(self) -> dict[str, Any]:
         plan = self._plan
-        system, *others = messages = [message.sections for message in messages_of(plan)]
+        system, *turns, user = messages = [message.sections for message in messages_of(plan)]
         listed = {s["id"]: s for sections in messages for s in sections if s["kind"] == "index"}
         return present(
             name=self._name,
             bundle=self._release.index["profiles"][self._name]["digest"],
             axes=list(plan["axes"]),
+            variablesOf=_variable_check(list(plan["variables"])),
             reads=self._reads(sections_of(plan)),
             readsWithoutUser=self._reads([s for m in request_of(plan)[:-1] for s in m.sections]),
             budgets=[_budget(plan["budget"], locale) for locale in plan["locales"]],
@@ -110,10 +120,9 @@ class _ProfileWriter:
             meta=plan.get("meta", "{}"),
             schema=self._schema(),
             tools=[self._section(section) for section in plan.get("tools", ())],
-            messages=[
-                [self._section(section, len(plan["cache"]["after"])) for section in system],
-                *([self._section(section) for section in sections] for sections in others),
-            ],
+            system=[self._section(section, len(plan["cache"]["after"])) for section in system],
+            turns=[[self._section(section) for section in sections] for sections in turns],
+            user=[self._section(section) for section in user],
             indexed=[self._indexed(id) for id in listed],
         )
 
@@ -136,28 +145,38 @@ class _ProfileWriter:
         return {"section": self._section(section), "reads": self._reads([section])}
 
     def _section(self, section: Section, breakpoints: int = 0) -> dict[str, Any]:
-        when = section["when"]
         return present(
             id=section["id"],
             fragment=self._key(section["id"], section["kind"]),
             kind=section["kind"],
             layer=section["layer"],
             block=section["block"] if section["block"] < breakpoints else None,
-            when=None if when is True else FragmentWriter(self._plan, self._key).condition(when),
+            when=None if section["when"] is True else self._writer().test(section["when"]),
             tool=section.get("tool"),
         )
 
+    def _writer(self) -> FragmentWriter:
+        return FragmentWriter(self._plan, self._names, self._key)
+
     def _key(self, id: str, kind: Kind = "body") -> str:
         if (id, kind) not in self._keys:
-            fragment, writer = self._plan["fragments"][id], FragmentWriter(self._plan, self._key)
-            entry = {"text": writer.write(fragment["nodes" if kind == "body" else "index_line"])}
-            if kind == "body" and "template" in fragment:
-                entry["text"] = template(id, entry["text"])
-            elif kind == "body" and "visible" in fragment:
-                entry["visible"] = writer.condition(fragment["visible"])
             name = id if kind == "body" else f"{id} index"
-            self._keys[id, kind] = self._fragments.add(name, {**entry, "outline": writer.outline})
+            self._keys[id, kind] = self._fragments.add(name, self._writer().write(id, kind))
         return self._keys[id, kind]
+
+
+def _variable_check(names: list[str]) -> Code:
+    """Each profile has its own, since V8 is quicker where it sees few layouts of an object."""
+    others = [code("name !== {}", name) for name in names[:_MOST_COMPARED]]
+    check = code("checkDeclared(build, name);")
+    lines = [
+        code(
+            "const variables = given?.constructor === Object ? given : listable(given, {});", names
+        ),
+        code("for (const name in variables) if ({}) {}", joined(" && ", others or [True]), check),
+        code("return variables;"),
+    ]
+    return code("(given, build) => {}", braced(lines))
 
 
 def _budget(budget: Budget, locale: str) -> dict[str, Any]:

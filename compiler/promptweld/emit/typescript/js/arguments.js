@@ -3,7 +3,7 @@
 import { armOf } from "./arms.js";
 import { ContextError, lookUp, unknown, VariableError } from "./errors.js";
 import { isMapping } from "./values.js";
-/** @import { Keywords, Linked, LinkedAxis } from "./linked.js" */
+/** @import { Build, Keywords, Linked, LinkedAxis } from "./linked.js" */
 
 const KEYWORDS = ["variables", "context", "locale", "tenant", "variants", "user"];
 
@@ -16,13 +16,12 @@ const folded = (locale) => String(locale).replaceAll("_", "-").toLowerCase();
 
 /**
  * As an object whose keys can be listed. An instance may have `names` as getters.
- * @type {(given: any, names: Map<string, unknown>) => Record<string, unknown>}
+ * @type {(given: any, names: Iterable<string>) => Record<string, unknown>}
  */
-function listable(given, names) {
-  if (!given || given.constructor === Object) return given;
-  if (given instanceof Map) return Object.fromEntries(given);
-  if (isMapping(given)) return given;
-  const fields = [...names.keys()].filter((name) => typeof given[name] !== "function");
+export function listable(given, names) {
+  if (isMapping(given)) return given instanceof Map ? Object.fromEntries(given) : given;
+  if (!given) return {};
+  const fields = [...names].filter((name) => typeof given[name] !== "function");
   return { ...given, ...Object.fromEntries(fields.map((name) => [name, given[name]])) };
 }
 
@@ -38,16 +37,25 @@ function choose(flags, axis, value) {
 }
 
 /** @type {(linked: Linked, keywords: Keywords) => number[]} */
-export function flagsOf({ build, profile, required, experiments }, keywords) {
+export function flagsOf(linked, keywords) {
+  let isDefault = linked.required.length === 0;
   for (const name in keywords) {
-    if (name === "variables" || name === "context") continue; // the usual ones, without a search
-    if (!KEYWORDS.includes(name)) throw new TypeError(unknown("argument", name, KEYWORDS));
+    if (name === "variables") continue;
+    if (name === "context") isDefault &&= !keywords.context;
+    else if (KEYWORDS.includes(name)) isDefault = false;
+    else throw new TypeError(unknown("argument", name, KEYWORDS));
   }
+  return isDefault && keywords.constructor === Object
+    ? linked.build.defaults
+    : chosenFlags(linked, keywords);
+}
+
+/** @type {(linked: Linked, keywords: Keywords) => number[]} */
+function chosenFlags({ build, profile, required, experiments }, keywords) {
   const { context, locale = null, tenant = null, variants } = keywords;
-  const isDefault = !context && locale === null && tenant === null && !variants;
-  if (isDefault && !required.length) return build.defaults;
   const flags = build.defaults.slice();
-  const values = listable(context, build.declared);
+  const values =
+    context?.constructor === Object ? context : listable(context, build.declared.keys());
   for (const name in values) {
     if (name === "given")
       throw new ContextError('"given" follows from the variables; leave it out of the context');
@@ -88,24 +96,9 @@ export function flagsOf({ build, profile, required, experiments }, keywords) {
 
 /** @type {(variants: object) => Map<string, unknown>} */
 export const forcedArms = (variants) =>
-  new Map(Object.entries(listable(variants, new Map())).filter(([, arm]) => arm !== undefined));
+  new Map(Object.entries(listable(variants, [])).filter(([, arm]) => arm !== undefined));
 
-/** @type {(linked: Linked, given: unknown) => unknown[]} */
-export function variablesOf({ build, places, lastNames }, given) {
-  const values = new Array(2 * places.size);
-  const variables = listable(given, places);
-  let position = 0;
-  for (const name in variables) {
-    let known = lastNames[position];
-    if (known === undefined || known.name !== name) {
-      const at = places.get(name);
-      if (at === undefined && !build.variables.has(name)) {
-        throw new VariableError(unknown("variable", name, build.variables.keys()));
-      }
-      lastNames[position] = known = { name, at };
-    }
-    if (known.at !== undefined) values[known.at] = variables[name];
-    position++;
-  }
-  return values;
+/** @type {(build: Build, name: string) => void} */
+export function checkDeclared({ variables }, name) {
+  if (!variables.has(name)) throw new VariableError(unknown("variable", name, variables.keys()));
 }

@@ -30,16 +30,24 @@ export const budgetOf = (state) =>
   state.linked.profile.budgets.find(({ locale }) => locale === valuesOf(state, ":locale")[0]) ??
   state.linked.profile.budgets[0];
 
+/** @type {(state: State) => string[]} */
+const textsOf = ({ descriptions, system, turns, user }) => [
+  ...descriptions,
+  system,
+  ...turns,
+  user,
+];
+
 /** @type {(state: State, limit: number) => boolean} */
-export function mayExceed({ texts, fixedTokens, unitSlack, byteSlack }, limit) {
-  let length = 0;
-  for (let at = 0; at < texts.length; at++) length += texts[at].length;
-  if (3 * length - unitSlack + fixedTokens <= limit) return false;
-  return (
-    texts.reduce((bytes, text) => bytes + Buffer.byteLength(text), 0) - byteSlack + fixedTokens >
-    limit
+export const mayExceed = (state, limit) =>
+  state.mostTokens + state.fixedTokens > limit && mostByBytes(state) > limit;
+
+/** @type {(state: State) => number} */
+const mostByBytes = (state) =>
+  textsOf(state).reduce(
+    (sum, text) => sum + Buffer.byteLength(text),
+    state.fixedTokens - state.byteSlack,
   );
-}
 
 /** @type {(text: string) => number} */
 const fewestTokens = (text) =>
@@ -68,7 +76,7 @@ export function enforceBudget(prompt, state, renderAgain) {
   const { error, declared } = budgetOf(state);
   if (!declared.enforce || !mayExceed(state, error)) return;
   // Counting megabytes would take seconds, and their length alone settles it.
-  const least = fewestTokens(state.texts.join(""));
+  const least = fewestTokens(textsOf(state).join(""));
   if (least <= error && prompt.totalTokens <= error) return;
   const [qualifier, count] =
     least > error ? ["at least ", fewestTokens] : ["", state.linked.build.count];

@@ -1,4 +1,4 @@
-/** @import { Site } from "./program.js" */
+/** @import { Origin, Site } from "./program.js" */
 
 // Each name is written out, since a minifier renames classes.
 export class PromptError extends Error {
@@ -28,6 +28,28 @@ export class WrongValue {
     this.problem = problem;
     this.steps = steps;
   }
+}
+
+/** @type {(step: unknown) => string} */
+const spell = (step) =>
+  typeof step === "string" && /^[\p{XIDS}_]\p{XIDC}*$/u.test(step)
+    ? `.${step}`
+    : `[${JSON.stringify(step)}]`;
+
+/**
+ * Turns a WrongValue into an error that names the value by a path such as `skills[2].name`.
+ * @type {(error: unknown, template: string | null, origins: Origin[]) => unknown}
+ */
+export function explained(error, template, origins) {
+  if (!(error instanceof WrongValue)) return error;
+  const { paths, included } = error.site === null ? { paths: [] } : origins[error.site];
+  const names = paths.flatMap((path) =>
+    path ? `"${path[0]}${[...path.slice(1), ...error.steps].map(spell).join("")}"` : [],
+  );
+  const subject = names.length ? `variable ${[...new Set(names)].join(" or ")}` : "a value";
+  const where = template === null ? "" : ` (in template "${template}")`;
+  const include = included ? `; it is read in the included template "${included}"` : "";
+  return new VariableError(`${subject} ${error.problem}${where}${include}`);
 }
 
 export const grouped = (/** @type {number} */ number) => number.toLocaleString("en-US");

@@ -1,6 +1,6 @@
-// What the interpreter makes of a program, and what it keeps during a render.
+// What the runtime makes of a program, and what it keeps during a render.
 
-import type { Axis, Entry, Fragment, Profile, Section, Variable } from "./program.js";
+import type { Axis, Fragment, Profile, Section, Variable } from "./program.js";
 
 /** `render`'s second argument, as an untyped caller may pass it. */
 export interface Keywords {
@@ -12,7 +12,7 @@ export interface Keywords {
   user?: boolean;
 }
 
-export interface LinkedAxis extends Omit<Axis, "initial"> {
+export interface LinkedAxis extends Omit<Axis, "first" | "initial"> {
   flags: Map<string, number>;
   unset: number; // the flag that is set until a value is chosen
 }
@@ -31,21 +31,21 @@ export interface Build {
 
 export interface LinkedSection {
   section: Section;
-  when: Run | undefined;
-  shows: Run | undefined;
-  write: Run;
+  when: Section["when"];
+  fragment: Fragment;
   isIndex: boolean;
 }
 
-/** A profile, compiled. */
+/** A profile, ready to render. */
 export interface Linked {
   build: Build;
   profile: Profile;
   schemaTokens: number;
   tools: LinkedSection[];
-  messages: LinkedSection[][];
-  places: Map<string, number>; // of variables, in `State.values`
-  lastNames: { name: string; at: number | undefined }[]; // as the last call gave them
+  system: LinkedSection[];
+  turns: LinkedSection[][];
+  user: LinkedSection[];
+  variablesOf: Profile["variablesOf"];
   required: LinkedAxis[];
   experiments: LinkedAxis[];
   leastLimit: number; // over all locales
@@ -54,27 +54,10 @@ export interface Linked {
 /** Each text that was taken from a variable. */
 export type Printed = [name: string, text: string][];
 
-/** What instructions are compiled against. */
-export interface Linker {
-  flag(axis: string, value: string): number;
-  variable(name: string): { declared: Variable; at: number };
-  fragment(key: string): Run;
-  outline: Entry[];
-  printed: Printed | undefined; // collected only to explain a BudgetError
-}
-
-export interface Loop {
-  outer: Loop | undefined;
-  items: unknown[];
-  keys: unknown[] | undefined;
-  index: number;
-  item: any;
-}
-
-/** A section that was included, with where it ends in its message, or an entry that was marked. */
+/** A section that was included, or a fragment's branch that was taken. */
 export interface Mark {
-  what: Section | Entry;
-  end: number;
+  what: Section | Fragment;
+  at: number; // where the section ends in its message, or the branch's place in the outline
   previous: Mark | undefined;
 }
 
@@ -82,21 +65,19 @@ export interface Mark {
 export interface State {
   linked: Linked;
   flags: number[]; // 1 for each value that an axis has
-  values: any[]; // two places for each variable: as given, and as templates see it
+  variables: Record<string, unknown>; // as given
   tenant: unknown;
   forced: Map<string, unknown> | undefined; // the arms that the caller chose
-  texts: string[]; // the tools' descriptions, then the messages
+  descriptions: string[]; // of the tools
+  system: string;
+  turns: string[];
+  user: string;
   marked: Mark | undefined; // the last
   fixedTokens: number; // of tools' names and of schemas
-  loop: Loop | undefined;
-  gap: string | undefined; // waits for the next text; undefined before the first
+  printed: Printed | undefined; // collected only to explain a BudgetError
   // A token has at least one byte, and a UTF-16 unit has at most three. The build counted most of
-  // the text, so these are what to take off 3 × its length, or off its bytes, to bound its tokens.
-  unitSlack: number;
-  byteSlack: number;
+  // the text, so its tokens are at most 3 × its length, or its bytes, less what those counts save.
+  mostTokens: number; // by its length
+  byteSlack: number; // what to take off its bytes
+  counts: { tokens?: number; toolTokens?: number } | undefined; // once they were asked for
 }
-
-export type Run = (state: State) => any;
-
-/** `operands` are its compiled `value` or `values`. */
-export type Compiler<Node> = (node: Node, operands: Run[], link: Linker) => Run;

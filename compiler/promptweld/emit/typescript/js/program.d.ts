@@ -1,18 +1,21 @@
-// The data that the interpreter runs. ../program.py and ../instructions.py write it from the plans.
+// What the module holds of a build. ../program.py writes it from the plans.
 // No name from the sources is ever a key here, so `__proto__` and "2" are names like any other.
+
+import type { Build, State } from "./linked.js";
 
 export interface Program {
   digest: string;
   longestSpace: number; // a longer run of white space is not counted
   axes: Axis[]; // also ":locale", and "variant:ID" for each experiment
   variables: Variable[];
-  fragments: Fragment[];
+  fragments: [key: string, fragment: Fragment][];
   profiles: Profile[];
 }
 
 export interface Axis {
   name: string;
   values: string[];
+  first: number; // the flag of its first value; one more follows the last, for having none
   initial: number; // the position of its default, or the number of its values if it has none
   kind: string; // what an error calls its values
   many?: true; // any_of
@@ -35,9 +38,9 @@ export interface Variable {
 }
 
 export interface Fragment {
-  key: string;
-  text: Instruction;
-  visible?: Instruction; // without it, the fragment shows unless its text is empty
+  write(state: State): string;
+  visible?: Test; // without it, the fragment shows unless its text is empty
+  separated?: string; // if its text is fixed: that text after a blank line
   outline: Entry[];
 }
 
@@ -60,7 +63,7 @@ export interface Section {
   kind: "body" | "index";
   layer: string;
   block?: number; // the cached prefix that it is in
-  when?: Instruction;
+  when?: Test;
   tool?: { name: string; parameters: string; tokens: number }; // tokens without the description
 }
 
@@ -75,11 +78,14 @@ export interface Budget {
 export interface Profile {
   name: string;
   tools: Section[];
-  messages: Section[][]; // the system message, two turns for each example, the user message
+  system: Section[];
+  turns: Section[][]; // two for each example
+  user: Section[];
   reads: string[]; // the one_of axes, also of locale and arm, that its text depends on
   readsWithoutUser: string[];
   bundle: string;
   axes: string[]; // those that its receipts list
+  variablesOf(given: unknown, build: Build): Record<string, unknown>; // it checks their names
   indexed: { section: Section; reads: string[] }[]; // the bodies behind its index lines
   budgets: Budget[];
   ttl?: "1h";
@@ -87,77 +93,14 @@ export interface Profile {
   schema?: { name: string; json: string; tokens: number };
 }
 
-/** Where a value came from: several paths if an expression chooses. `up` counts loops outwards. */
-export type Site = (
-  | string
-  | { up: number; step: "index" | "key" | number }
-  | { included: string } // ends each path that an included template reads
-)[][];
+/** A number is a flag that must be set. */
+export type Test = number | ((state: State) => boolean | number);
 
-type Unary = { value: Instruction; site: Site };
+/** A value's place among its function's origins; null if it comes from no variable. */
+export type Site = number | null;
 
-export interface Instructions {
-  // Text. `slack` is by how much its counted parts' bounds exceed their tokens: see `State`.
-  write: { parts: Instruction[]; slack?: [number, number]; mark?: number };
-  use: { fragment: string };
-  placeholder: { name: string };
-  template: { id: string; value: Instruction; isTrimmed?: true };
-  shows: { value: Instruction };
-  spaced: { value: Instruction };
-  gap: { text: string };
-  flush: object;
-  for: Unary & {
-    body: Instruction;
-    otherwise: Instruction;
-    entries?: true; // it goes over a mapping's values, with their keys
-    unpack?: number;
-    itemSite?: Site;
-    most?: number;
-  };
-  written: Unary;
-  tested: { value: Instruction };
-  // Values
-  undefined: object;
-  nothing: object;
-  sequence: { values: Instruction[] };
-  mapping: { keys: string[]; values: Instruction[] };
-  variable: { name: string };
-  check: { name: string };
-  list_text: { name: string };
-  given: { name: string };
-  has: { axis: string; names: string[] };
-  axis: { axis: string; names: string[]; items: unknown[] };
-  item: { up: number; part?: number };
-  loop: { up: number; name: "index" | "index0" | "length" | "first" | "last" | "key" };
-  field: Unary & { key: string | number; most?: number };
-  cases: { tests: Instruction[]; values: Instruction[] }; // the last value has no test
-  and: { values: Instruction[] };
-  or: { values: Instruction[] };
-  not: { value: Instruction };
-  compare: { test: "==" | "<" | "<=" | "in"; values: Instruction[]; sites: Site[] };
-  same: { value: Instruction; as: string | boolean | null };
-  defined: { value: Instruction };
-  is: { value: Instruction; test: "string" | "mapping" };
-  needed: Unary;
-  length: Unary;
-  list: Unary;
-  items: Unary;
-  values: Unary;
-  upper: { value: Instruction };
-  lower: { value: Instruction };
-  escape: { value: Instruction };
-  trim: { value: Instruction; characters?: string };
-  indent: { value: Instruction; prefix: string; first: boolean; blank: boolean };
-  join: Unary & { separator: Instruction; keys: (string | number)[]; isWritten: boolean };
-  tojson: Unary & { indent?: string };
+/** Where a value came from: several paths if an expression chooses, and false for one ruled out. */
+export interface Origin {
+  paths: ([name: string, ...steps: unknown[]] | false)[];
+  included?: string; // the template that reads it, if another includes that one
 }
-
-/** Anything but an object is a constant. `paidBy` names the variable that a text is taken from. */
-export type Instruction =
-  | string
-  | number
-  | boolean
-  | null
-  | {
-      [Op in keyof Instructions]: { op: Op; paidBy?: string } & Instructions[Op];
-    }[keyof Instructions];

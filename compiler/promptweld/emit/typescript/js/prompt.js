@@ -5,18 +5,17 @@ import { budgetOf, valuesOf } from "./budget.js";
 import { anthropic, bedrock, gemini, openaiChat, openaiResponses } from "./providers.js";
 import { order } from "./values.js";
 /** @import { Receipt, RenderedSection, RequestOptions } from "./api.js" */
-/** @import { State } from "./linked.js" */
+/** @import { Mark, State } from "./linked.js" */
+/** @import { Section } from "./program.js" */
 
 export class Prompt {
   #state;
-  /** @type {number | undefined} */ #tokens;
-  /** @type {number | undefined} */ #toolTokens;
 
   constructor(/** @type {State} */ state) {
-    const { texts, linked, tenant } = (this.#state = state);
+    const { linked, system, user, tenant } = (this.#state = state);
     this.profile = linked.profile.name;
-    this.system = texts[texts.length - linked.messages.length];
-    this.user = texts[texts.length - 1];
+    this.system = system;
+    this.user = user;
     this.tenant = tenant === undefined || tenant === null ? null : `${tenant}`;
   }
 
@@ -30,18 +29,20 @@ export class Prompt {
     return JSON.parse(this.#state.linked.profile.meta);
   }
   get sections() {
-    return this.#choices().flatMap(({ sections }) => sections);
+    return choicesOf(this.#state).flatMap(({ sections }) => sections);
   }
 
   /** @returns {[string, string][]} */
   get examples() {
-    const turns = this.#state.texts.slice(1 - this.#state.linked.messages.length, -1);
+    const { turns } = this.#state;
     return turns.flatMap((text, at) => (at % 2 || !text ? [] : [[text, turns[at + 1]]]));
   }
 
   /** @returns {[string, boolean][]} */
   get blocks() {
-    const byBlock = new Map(this.#included().map(({ section, end }) => [section.block, end]));
+    const byBlock = new Map(
+      includedSections(this.#state).map(({ section, end }) => [section.block, end]),
+    );
     byBlock.delete(undefined);
     const ends = [...byBlock.values()];
     return [0, ...ends].flatMap((start, at) =>
@@ -50,27 +51,36 @@ export class Prompt {
   }
 
   get tools() {
-    const { linked, texts } = this.#state;
-    const sent = new Set(this.#marks().map(({ what }) => what));
+    const { linked, descriptions } = this.#state;
+    const sent = new Set(marksOf(this.#state).map(({ what }) => what));
     return linked.profile.tools.flatMap((section, at) => {
       if (!section.tool || !sent.has(section)) return [];
       const { name, parameters } = section.tool;
-      return { name, description: texts[at], parameters: JSON.parse(parameters) };
+      return { name, description: descriptions[at], parameters: JSON.parse(parameters) };
     });
   }
 
   get tokens() {
-    return (this.#tokens ??= this.#count(-this.#state.linked.messages.length));
+    const state = this.#state;
+    return ((state.counts ??= {}).tokens ??= tokensOf(state, [
+      state.system,
+      ...state.turns,
+      state.user,
+    ]));
   }
   get totalTokens() {
-    this.#toolTokens ??= this.#count(0, -this.#state.linked.messages.length);
-    return this.tokens + this.#toolTokens + this.#state.fixedTokens;
+    const state = this.#state;
+    return (
+      this.tokens +
+      ((state.counts ??= {}).toolTokens ??= tokensOf(state, state.descriptions)) +
+      state.fixedTokens
+    );
   }
 
   /** @returns {Receipt} */
   get receipt() {
     const { linked, forced } = this.#state;
-    const choices = this.#choices();
+    const choices = choicesOf(this.#state);
     const sections = choices.flatMap((choice) => choice.sections);
     const source = (/** @type {string} */ id) =>
       forced?.has(id) ? "forced" : this.tenant === null ? "default" : "hashed";
@@ -121,51 +131,53 @@ export class Prompt {
   gemini(/** @type {RequestOptions} */ options = {}) {
     return gemini(this, this.#state.linked.profile, options);
   }
+}
 
-  #count(/** @type {number} */ start, /** @type {number | undefined} */ end = undefined) {
-    return this.#state.texts
-      .slice(start, end)
-      .reduce((sum, text) => sum + this.#state.linked.build.count(text), 0);
-  }
+/** @type {(state: State, texts: string[]) => number} */
+const tokensOf = (state, texts) =>
+  texts.reduce((sum, text) => sum + state.linked.build.count(text), 0);
 
-  #marks() {
-    const marks = [];
-    for (let mark = this.#state.marked; mark; mark = mark.previous) marks.push(mark);
-    return marks.reverse();
-  }
+/** @type {(state: State) => Mark[]} */
+function marksOf(state) {
+  const marks = [];
+  for (let last = state.marked; last; last = last.previous) marks.push(last);
+  return marks.reverse();
+}
 
-  #included() {
-    return this.#marks().flatMap(({ what, end }) =>
-      "layer" in what ? { section: what, end } : [],
-    );
-  }
+/** @type {(state: State) => { section: Section, end: number }[]} */
+const includedSections = (state) =>
+  marksOf(state).flatMap(({ what, at }) => ("layer" in what ? { section: what, end: at } : []));
 
-  /** For each section, its bodies, and its lines of the text that `wording` is a digest of. */
-  #choices() {
-    const marked = new Set(this.#marks().map(({ what }) => what));
-    return this.#included().map(({ section: { id, kind, layer, fragment } }) => {
-      /** @type {Map<string, RenderedSection>} */ const bodies = new Map();
-      /** @type {Set<string>} */ const lines = new Set();
-      /** @type {(key: string, holder: string | null) => void} */
-      const follow = (key, holder) =>
-        this.#state.linked.build.fragments.get(key)?.outline.forEach((entry, _, outline) => {
-          if (entry.guard !== undefined && !marked.has(outline[entry.guard])) return;
-          const via = entry.inside ?? holder;
-          if ("use" in entry) follow(entry.use, via);
-          else lines.add(entry.wording);
-          if ("body" in entry)
-            bodies.set(entry.wording + via, {
-              ...entry.body,
-              layer,
-              isIndex: kind === "index",
-              via,
-            });
-        });
-      follow(fragment, null);
-      return {
-        sections: [...bodies.values()],
-        wording: `${kind} ${id}\n${[...lines].sort(order).join("")}`,
-      };
-    });
-  }
+/**
+ * For each section, its bodies, and its lines of the text that `wording` is a digest of.
+ * @type {(state: State) => { sections: RenderedSection[], wording: string }[]}
+ */
+function choicesOf(state) {
+  const marked = new Set(
+    marksOf(state).map(({ what, at }) => "outline" in what && what.outline[at]),
+  );
+  return includedSections(state).map(({ section: { id, kind, layer, fragment } }) => {
+    /** @type {Map<string, RenderedSection>} */ const bodies = new Map();
+    /** @type {Set<string>} */ const lines = new Set();
+    /** @type {(key: string, holder: string | null) => void} */
+    const follow = (key, holder) =>
+      state.linked.build.fragments.get(key)?.outline.forEach((entry, _, outline) => {
+        if (entry.guard !== undefined && !marked.has(outline[entry.guard])) return;
+        const via = entry.inside ?? holder;
+        if ("use" in entry) follow(entry.use, via);
+        else lines.add(entry.wording);
+        if ("body" in entry)
+          bodies.set(entry.wording + via, {
+            ...entry.body,
+            layer,
+            isIndex: kind === "index",
+            via,
+          });
+      });
+    follow(fragment, null);
+    return {
+      sections: [...bodies.values()],
+      wording: `${kind} ${id}\n${[...lines].sort(order).join("")}`,
+    };
+  });
 }

@@ -1,26 +1,30 @@
 // `render` and `fragment`: the sections in order, and then the budget.
 
-import { flagsOf, forcedArms, variablesOf } from "./arguments.js";
+import { flagsOf, forcedArms } from "./arguments.js";
 import { budgetWarning, counter, enforceBudget, mayExceed } from "./budget.js";
 import { ContextError, lookUp, unknown } from "./errors.js";
 import { buildOf, linkProfile } from "./linking.js";
 import { Prompt } from "./prompt.js";
+import { holds, mark } from "./writing.js";
 /** @import { LoadOptions } from "./api.js" */
-/** @import { Keywords, Linked, LinkedSection, State } from "./linked.js" */
+/** @import { Keywords, Linked, LinkedSection, Printed, State } from "./linked.js" */
 /** @import { Program } from "./program.js" */
 
 const QUIET_MILLISECONDS = 60_000;
+/** @type {string[]} */
+const NO_TEXTS = [];
 
 /**
  * A tool is sent even if its description is blank.
  * @type {(tool: LinkedSection, state: State) => string}
  */
-function toolDescription({ section, when, shows, write }, state) {
-  if (when && !when(state)) return "";
-  const written = write(state);
-  const text = !shows || shows(state) ? written : "";
+function toolDescription({ section, when, fragment }, state) {
+  if (!holds(when, state)) return "";
+  const written = fragment.write(state);
+  const text = holds(fragment.visible, state) ? written : "";
   state.fixedTokens += section.tool?.tokens ?? 0;
-  state.marked = { what: section, end: text.length, previous: state.marked };
+  state.mostTokens += 3 * text.length;
+  mark(state, section, text.length);
   return text;
 }
 
@@ -29,44 +33,49 @@ function messageText(sections, state) {
   let whole = "";
   let afterIndex = false;
   for (let at = 0; at < sections.length; at++) {
-    const { section, when, shows, write, isIndex } = sections[at];
-    if (when && !when(state)) continue;
-    const text = write(state);
-    if (text === "" || (shows && !shows(state))) continue;
-    whole = whole === "" ? text : whole + (afterIndex && isIndex ? "\n" : "\n\n") + text;
+    const { section, when, fragment, isIndex } = sections[at];
+    if (!holds(when, state)) continue;
+    const text = fragment.write(state);
+    if (text === "" || !holds(fragment.visible, state)) continue;
+    if (whole === "") whole = text;
+    else if (afterIndex && isIndex) whole = whole + "\n" + text;
+    else whole = fragment.separated ? whole + fragment.separated : whole + "\n\n" + text;
     afterIndex = isIndex;
-    state.marked = { what: section, end: whole.length, previous: state.marked };
+    mark(state, section, whole.length);
   }
+  state.mostTokens += 3 * whole.length;
   return whole;
 }
 
-/** @type {(linked: Linked, keywords: Keywords) => State} */
-function writeAll(linked, keywords) {
-  const { tools, messages } = linked;
-  const texts = new Array(tools.length + messages.length);
+/** @type {(linked: Linked, keywords: Keywords, printed?: Printed) => State} */
+function writeAll(linked, keywords, printed) {
   /** @type {State} */
   const state = {
     linked,
     flags: flagsOf(linked, keywords),
-    values: variablesOf(linked, keywords.variables),
+    variables: linked.variablesOf(keywords.variables, linked.build),
     tenant: keywords.tenant,
     forced: keywords.variants ? forcedArms(keywords.variants) : undefined,
-    texts,
+    descriptions: NO_TEXTS,
+    system: "",
+    turns: NO_TEXTS,
+    user: "",
     marked: undefined,
     fixedTokens: linked.schemaTokens,
-    loop: undefined,
-    gap: undefined,
-    unitSlack: 0,
+    printed,
+    mostTokens: 0,
     byteSlack: 0,
+    counts: undefined,
   };
-  for (let at = 0; at < texts.length; at++) {
-    texts[at] =
-      at < tools.length
-        ? toolDescription(tools[at], state)
-        : messageText(messages[at - tools.length], state);
-  }
+  if (linked.tools.length) state.descriptions = each(linked.tools, toolDescription, state);
+  state.system = messageText(linked.system, state);
+  if (linked.turns.length) state.turns = each(linked.turns, messageText, state);
+  if (linked.user.length) state.user = messageText(linked.user, state);
   return state;
 }
+
+/** @type {<Item>(items: Item[], write: (item: Item, state: State) => string, state: State) => string[]} */
+const each = (items, write, state) => items.map((item) => write(item, state));
 
 export class Prompts {
   #build;
@@ -93,12 +102,7 @@ export class Prompts {
     const linked = this.#profile(name, keywords.user !== false);
     const state = writeAll(linked, keywords);
     const prompt = new Prompt(state);
-    if (mayExceed(state, linked.leastLimit)) {
-      enforceBudget(prompt, state, (printed) =>
-        writeAll(linkProfile(this.#build, linked.profile, printed), keywords),
-      );
-      this.#warn(name, () => budgetWarning(prompt, state));
-    }
+    if (mayExceed(state, linked.leastLimit)) this.#checkBudget(prompt, state, keywords);
     try {
       this.#options.onRender?.(/** @type {any} */ (prompt));
     } catch (error) {
@@ -115,10 +119,17 @@ export class Prompts {
       const found = profile.indexed.find(({ section }) => section.id === id);
       if (!found) continue;
       if (!this.#linked.has(found)) {
-        const alone = { ...profile, tools: [], messages: [[found.section]], reads: found.reads };
+        const alone = {
+          ...profile,
+          tools: [],
+          system: [found.section],
+          turns: [],
+          user: [],
+          reads: found.reads,
+        };
         this.#linked.set(found, linkProfile(this.#build, alone));
       }
-      return writeAll(this.#linked.get(found), keywords).texts[0];
+      return writeAll(this.#linked.get(found), keywords).system;
     }
     const known = profiles.flatMap(({ indexed }) => indexed.map(({ section }) => section.id));
     throw new ContextError(unknown("indexed fragment", id, new Set(known)));
@@ -130,13 +141,19 @@ export class Prompts {
     let linked = known.get(name);
     if (!linked) {
       const whole = lookUp("profile", this.#build.profiles, name);
-      const shorter = { messages: whole.messages.with(-1, []), reads: whole.readsWithoutUser };
+      const shorter = { user: [], reads: whole.readsWithoutUser };
       known.set(
         name,
         (linked = linkProfile(this.#build, hasUser ? whole : { ...whole, ...shorter })),
       );
     }
     return linked;
+  }
+
+  /** @type {(prompt: Prompt, state: State, keywords: Keywords) => void} */
+  #checkBudget(prompt, state, keywords) {
+    enforceBudget(prompt, state, (printed) => writeAll(state.linked, keywords, printed));
+    this.#warn(state.linked.profile.name, () => budgetWarning(prompt, state));
   }
 
   /**

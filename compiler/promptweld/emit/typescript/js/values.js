@@ -1,11 +1,10 @@
 // Python's rules for values. A plain object or a Map is a mapping, and an array is a list.
 
-import { grouped, WrongValue } from "./errors.js";
-/** @import { Site, Variable } from "./program.js" */
+import { WrongValue } from "./errors.js";
+/** @import { Site } from "./program.js" */
 
 /** Of `a if b` without `else`: the one undefined value that may be written. */
 export const NOTHING = Symbol("nothing");
-const DEEPEST_JSON = 1000; // as Python's limit on recursion
 // eslint-disable-next-line no-control-regex
 export const SPACES = /[\p{White_Space}\x1c-\x1f]+/gu;
 
@@ -77,7 +76,7 @@ export function isTrue(value) {
  * Names a value's type, since a message must not quote the value.
  * @type {(value: any) => string}
  */
-function describe(value) {
+export function describe(value) {
   if (value === null || value === undefined || Number.isNaN(value)) return String(value);
   if (typeof value !== "object" || Array.isArray(value))
     return Array.isArray(value) ? "array" : typeof value;
@@ -149,7 +148,8 @@ export function fieldOf(value, key, site, steps) {
 }
 
 /** @type {(value: unknown) => boolean} */
-const isNumber = (value) => ["number", "boolean", "bigint"].includes(typeof value);
+export const isNumber = (value) =>
+  typeof value === "number" || typeof value === "boolean" || typeof value === "bigint";
 
 /** @type {(left: any, right: any) => boolean} */
 export function equal(left, right) {
@@ -186,8 +186,8 @@ export function order(left, right) {
   return left.length - right.length;
 }
 
-/** @type {(test: "<" | "<=" | "in", left: any, right: any, sites: Site[]) => boolean} */
-export function compare(test, left, right, sites) {
+/** @type {(test: "<" | "<=" | "in", left: any, right: any, leftSite: Site, rightSite: Site) => boolean} */
+export function compare(test, left, right, leftSite, rightSite) {
   if (test !== "in") {
     const sign = order(left, right);
     if (!Number.isNaN(sign)) return test === "<" ? sign < 0 : sign <= 0;
@@ -197,12 +197,12 @@ export function compare(test, left, right, sites) {
     if (!Array.isArray(left) && !isMapping(left))
       return valueAt(right, left) !== undefined || (right instanceof Map && right.has(left));
   } else {
-    const items = itemsOf(right) ?? refuse(right, "text, a list or a mapping", sites[1]);
+    const items = itemsOf(right) ?? refuse(right, "text, a list or a mapping", rightSite);
     return items.some((item) => equal(left, item));
   }
   const [blamed, other, site] =
-    isUndefined(right) || !sites[0].length ? [right, left, 1] : [left, right, 0];
-  return refuse(blamed, `comparable with ${describe(other)}`, sites[site]);
+    isUndefined(right) || leftSite === null ? [right, left, rightSite] : [left, right, leftSite];
+  return refuse(blamed, `comparable with ${describe(other)}`, site);
 }
 
 /** @type {(text: string, at: number) => boolean} */
@@ -212,6 +212,9 @@ function isSpace(text, at) {
     ? code >= 28 || (code >= 9 && code <= 13)
     : code >= 0x85 && text[at].search(SPACES) === 0;
 }
+
+/** @type {(text: string) => boolean} */
+export const endsVisibly = (text) => text !== "" && !isSpace(text, text.length - 1);
 
 /**
  * With `keepIndent`, only blank lines go from the start.
@@ -223,134 +226,4 @@ export function trim(text, keepIndent) {
   while (end && isSpace(text, end - 1)) end--;
   while (start < end && isSpace(text, start)) start++;
   return text.slice(keepIndent && start ? text.lastIndexOf("\n", start) + 1 : start, end);
-}
-
-/** @type {(text: string, characters: string) => string} */
-export function strip(text, characters) {
-  const [points, unwanted] = [[...text], new Set(characters)];
-  const isKept = (/** @type {string} */ point) => !unwanted.has(point);
-  return points.slice(points.findIndex(isKept), points.findLastIndex(isKept) + 1).join("");
-}
-
-/**
- * Jinja's `tojson`, before it escapes HTML.
- * @type {(value: any, site: Site, indent: string | undefined, depth?: number) => string}
- */
-export function toJson(value, site, indent, depth = 0) {
-  if (typeof value === "string") return JSON.stringify(value).replace(/[^ -~]/g, unicodeEscape);
-  if (value === null || isNumber(value)) return `${value}`;
-  const isList = Array.isArray(value);
-  if (depth > DEEPEST_JSON)
-    throw new WrongValue(site, "cannot be written as JSON: it holds itself, or is too deep");
-  if (!isList && !isMapping(value))
-    throw new WrongValue(site, `cannot be written as JSON: it has ${describe(value)}`);
-  const line = `\n${(indent ?? "").repeat(depth)}`;
-  const inner = line + (indent ?? "");
-  const json = (/** @type {unknown} */ part) => toJson(part, site, indent, depth + 1);
-  const members = isList
-    ? value.map(json)
-    : keysOf(value)
-        .sort(order)
-        .map((key) => `${json(`${key}`)}: ${json(valueAt(value, key))}`);
-  const text =
-    indent === undefined || !members.length
-      ? members.join(", ")
-      : inner + members.join(`,${inner}`) + line;
-  return isList ? `[${text}]` : `{${text}}`;
-}
-
-export const unicodeEscape = (/** @type {string} */ unit) =>
-  `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-
-/** @type {(items: unknown[], most: number) => string} */
-export const tooMany = (items, most) =>
-  `has ${grouped(items.length)} items, and its \`max_items\` is ${grouped(most)}`;
-
-/**
- * Whether no list is too long, as far as a look at the first levels shows.
- * @type {(value: any, most: number, levels: number) => boolean}
- */
-function isShort(value, most, levels) {
-  if (typeof value !== "object" || value === null) return true;
-  if (!levels || value instanceof Map) return false;
-  if (Array.isArray(value))
-    return value.length <= most && value.every((item) => isShort(item, most, levels - 1));
-  for (const key in value) if (!isShort(value[key], most, levels - 1)) return false;
-  return true;
-}
-
-/**
- * Checks each list in plain data.
- * @type {(value: unknown, most: number, site: Site, steps?: unknown[]) => unknown}
- */
-export function limited(value, most, site, steps = []) {
-  if (isShort(value, most, 3)) return value;
-  const paths = new Map([[value, steps]]); // it grows, and holds each object once
-  for (const [holder, path] of paths) {
-    const isList = Array.isArray(holder);
-    if (isList && holder.length > most) throw new WrongValue(site, tooMany(holder, most), path);
-    for (const key of isList ? holder.keys() : isMapping(holder) ? keysOf(holder) : []) {
-      const inner = isList ? holder[key] : valueAt(holder, key);
-      if (typeof inner === "object" && !paths.has(inner)) paths.set(inner, [...path, key]);
-    }
-  }
-  return value;
-}
-
-/**
- * A variable's value, else its default. NaN is a missing value.
- * @type {(declared: Variable, value: unknown) => unknown}
- */
-export function orDefault(declared, value) {
-  const given = Number.isNaN(value) ? null : value;
-  return given ?? declared.default ?? given;
-}
-
-/** @type {(value: unknown) => boolean} */
-export const isGiven = (value) =>
-  typeof value === "string" ? trim(value) !== "" : value === 0 || isTrue(value);
-
-/**
- * A plain fragment uses a boolean only as a condition.
- * @type {(value: unknown) => string | undefined}
- */
-const scalarText = (value) => (typeof value === "boolean" ? undefined : usualText(value));
-
-/**
- * The items of a `list:` variable, each on one line and cut short.
- * @type {(declared: Variable, value: unknown) => string[]}
- */
-export function listItems({ name, maxItems = Infinity, itemChars = Infinity }, value) {
-  if (!Array.isArray(value))
-    throw new WrongValue([[name]], `takes a list of strings, not ${describe(value)}`);
-  if (value.length > maxItems) throw new WrongValue([[name]], tooMany(value, maxItems));
-  return Array.from(value, (item, at) => {
-    const text = scalarText(item);
-    if (text === undefined)
-      throw new WrongValue(
-        [[name]],
-        `takes a list of strings, and item ${at + 1} is ${describe(item)}`,
-      );
-    const line = trim(text).split(SPACES).join(" ");
-    return line.length > itemChars
-      ? [...line.slice(0, 2 * itemChars)].slice(0, itemChars).join("")
-      : line;
-  });
-}
-
-/** @type {(declared: Variable, items: string[]) => string} */
-export const listText = ({ list }, items) =>
-  items.map((item, at) => (list === "numbered" ? `${at + 1}. ${item}` : `- ${item}`)).join("\n");
-
-/**
- * What a plain fragment's placeholder writes.
- * @type {(declared: Variable, given: unknown) => string}
- */
-export function placeholderText(declared, given) {
-  const value = orDefault(declared, given);
-  if (value === null || value === undefined) refuse(undefined, "given", [[declared.name]]);
-  const text = declared.list ? listText(declared, listItems(declared, value)) : scalarText(value);
-  if (text === undefined)
-    throw new WrongValue([[declared.name]], `takes text or a number, not ${describe(value)}`);
-  return text;
 }
