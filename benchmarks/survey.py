@@ -151,6 +151,7 @@ def commands(subject: Subject) -> Timings:
         yield command(subject, f"overrides {line} {database}", f"overrides {line}")
     create = f"credential create {database} --tenant t0 --name a --role reader"
     yield command(subject, create, "credential create")
+    yield command(subject, "diff HEAD", "diff HEAD (no edit)")
     shared = root / subject.shared
     text = shared.read_text("utf-8").replace("version: 1.0", "version: 2.0")
     shared.write_text(text + "\nOne more rule.\n", "utf-8")

@@ -165,7 +165,7 @@ def _check_against(base: str, strict: bool, no_breaking: bool, tag_filter: bool)
 
     baseline = find_baseline(".", base)
     revisions = Revisions(".", tag_filter)
-    assembly = assemble_here(revisions)
+    assembly = assemble_here(revisions.current)
     breaking = []
     try:
         if assembly.files and (before := baseline.release(revisions)):

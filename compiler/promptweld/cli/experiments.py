@@ -45,7 +45,10 @@ def experiments(
     from promptweld.runtime import open_release
     from promptweld.runtime.arguments import unknown_name
 
-    release = open_release(build) if build else current_build(Revisions(".", True), output_format)
+    if build:
+        release = open_release(build)
+    else:
+        release = current_build(Revisions(".", tag_filter=True, keep_plans=False), output_format)
     if profile is not None and profile not in release.profiles:
         raise unknown_name("profile", profile, release.profiles)
     if files:

@@ -41,8 +41,11 @@ class Revisions:
     A profile whose inputs the last build had is only among an assembly's `records`.
     """
 
-    def __init__(self, root: str | os.PathLike[str], tag_filter: bool) -> None:
-        self._root, self._tag_filter = root, tag_filter
+    def __init__(
+        self, root: str | os.PathLike[str], tag_filter: bool, keep_plans: bool = True
+    ) -> None:
+        """`keep_plans` is for `compile_project`. Go without it if few profiles will be read."""
+        self._root, self._tag_filter, self._keep_plans = root, tag_filter, keep_plans
         self._cache = ProjectCache(root)
         templates: Memo[bytes] = Memo(*self._cache.read("templates") or ())
         self._parsed = ParsedFiles(fragments=_PlainFiles(), templates=templates)
@@ -60,6 +63,7 @@ class Revisions:
         return assembly
 
     def earlier(self, tree: SourceTree) -> Assembly:
+        """In one process, since a fork would share the pipes through which git is read."""
         return self._assemble(tree, None, parallel=False)[0]
 
     def _assemble(
@@ -73,6 +77,7 @@ class Revisions:
             progress=progress,
             tree=tree,
             reuse=Reuse(last.has_seen, last.recall, self._parsed),
+            keep_plans=self._keep_plans,
         )
         return assembly, last
 

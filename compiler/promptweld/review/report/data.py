@@ -6,6 +6,7 @@ from collections import defaultdict
 
 from promptweld.assemble.profile import CompiledProfile
 from promptweld.assemble.project import Assembly
+from promptweld.driver.meanwhile import meanwhile
 from promptweld.driver.on_demand import Assembled
 from promptweld.format.describe import context_words
 from promptweld.format.scale import scale_lines
@@ -20,9 +21,15 @@ from promptweld.runtime.counting import meter_of
 
 
 def report_data(assembly: Assembly) -> Json:
-    settings, families = assembly.catalog.settings, assembly.catalog.families
     release = Assembled(assembly)
-    cache = sharing(assembly, meter_of(release).count)  # first, so that its memory is used again
+    # The cache card takes as long as all the rest.
+    with meanwhile(lambda: sharing(assembly, meter_of(release).count)) as cache_card:
+        return _other_cards(release) | cache_card()
+
+
+def _other_cards(release: Assembled) -> Json:
+    assembly = release.assembly
+    settings, families = assembly.catalog.settings, assembly.catalog.families
     numbers = {id: number for number, id in enumerate(families)}
     prompts, uses = CostliestWriter(release, numbers), UseWriter(numbers)
     sizes = _sizes(assembly)
@@ -57,7 +64,6 @@ def report_data(assembly: Assembly) -> Json:
         "profiles": profiles,
         **uses.shared(),
         **prompts.shared(),
-        **cache,
         "diagnostics": [
             {
                 "severity": found.severity,

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from promptweld import limits
 from promptweld.diagnostics import Diagnostic, has_errors, in_order
 from promptweld.diagnostics.suggest import listing
+from promptweld.driver.second_core import map_on_two_cores
 from promptweld.driver.writing import write_file
 from promptweld.errors import SetupError
 from promptweld.scaffold.adoption.file import AdoptedFile, Note
@@ -182,7 +183,7 @@ def _try(job: _Job) -> tuple[Plan, Sources]:
         plan.writes = missing_gitignore(job.root) | plan.writes
     plan.notes += passed_over(job.root, tree.other_files(FRAGMENTS, settings.ignore))
     planned = SourceTree(MemoryFiles(plan.writes, over=DiskFiles(job.root)))
-    return plan, load_sources(planned, parsed=job.parsed)
+    return plan, load_sources(planned, parsed=job.parsed, mapper=map_on_two_cores)
 
 
 def _plan_fragments(plan: Plan, job: _Job) -> list[Note]:
