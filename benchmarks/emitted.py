@@ -17,6 +17,7 @@ from templates import CALLS, HAS_LOGIC, OPENING, generated_templates
 from timing import duration, output_of, ratio, show
 from translation import Eta, Handlebars, Untranslatable
 
+from promptweld.emit.signatures import signatures_of
 from promptweld.emit.typescript import typescript_files
 from promptweld.runtime import open_release
 
@@ -63,8 +64,9 @@ def with_logic(root: Path, sources: dict[str, str], opening: str) -> Iterator[Tr
 
 
 def measure(root: Path, trials: list[Trial], rounds: int) -> list[dict[str, list[float]]]:
-    for name, text in typescript_files(open_release(root / "build")).items():
-        (root / name).write_text(text, "utf-8")
+    release = open_release(root / "build")
+    for name, data in typescript_files(release, signatures_of(release)).items():
+        (root / name).write_bytes(data)
     job = {"module": (root / "index.js").as_uri(), "trials": trials, "rounds": rounds}
     return json.loads(output_of("node", Path(__file__).with_suffix(".js"), input=json.dumps(job)))
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import promptweld
+from promptweld.emit.signatures import signatures_of
 from promptweld.emit.typescript import typescript_files
 from support import REPOSITORY
 
@@ -24,8 +25,8 @@ needs_node = pytest.mark.skipif(not HAS_NODE, reason=WITHOUT_NODE)
 def emit(release, folder):
     """Writes the module to folder/prompts, where the development packages can be imported."""
     (folder / "prompts").mkdir(parents=True, exist_ok=True)
-    for name, text in typescript_files(release).items():
-        (folder / "prompts" / name).write_text(text, "utf-8")
+    for name, data in typescript_files(release, signatures_of(release)).items():
+        (folder / "prompts" / name).write_bytes(data)
     if not (folder / "node_modules").exists():
         (folder / "node_modules").symlink_to(MODULES)
         (folder / "package.json").write_text('{"type": "module"}')

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from promptweld.emit import shapes
+from promptweld.emit.plans import each_plan
 from promptweld.emit.shapes import Anything, Field, ListOf, MappingOf, Record, Shape, Sized, Text
 from promptweld.format import GIVEN, LOCALE
 from promptweld.format.conditions import ALWAYS, Condition, all_of, any_of, negate
@@ -64,7 +65,7 @@ class Signatures:
 def signatures_of(release: Release) -> Signatures:
     index = release.index
     space = ContextSpace(index)
-    calls = {name: _call(release.plan(name), space) for name in sorted(release.profiles)}
+    calls = dict(sorted((plan["profile"], _call(plan, space)) for plan in each_plan(release)))
     return Signatures(
         axes=tuple(_axis(name, axis) for name, axis in index["axes"].items()),
         variables=tuple(index["variables"]),

@@ -51,14 +51,19 @@ def wanted_files(area: Area, release: Release, settings: LoadedSettings) -> dict
     """By path from the project, in the order to write them. Raises `Refusal`."""
     emit, origin = settings.values.emit, settings.origin.inner("emit")
     targets = []
+    if emit.python or emit.typescript:
+        from promptweld.emit.signatures import signatures_of
+
+        signatures = signatures_of(release)
     if emit.python:
         from promptweld.emit.python import python_files
 
-        targets.append(_folder(emit.python, origin.place("python"), python_files(release)))
+        package = python_files(release, signatures)
+        targets.append(_folder(emit.python, origin.place("python"), package))
     if emit.typescript:
         from promptweld.emit.typescript import typescript_files
 
-        module = {path: text.encode() for path, text in typescript_files(release).items()}
+        module = typescript_files(release, signatures)
         targets.append(_folder(emit.typescript, origin.place("typescript"), module))
     mistakes: list[Diagnostic] = []
     prompts = Prompts(release)

@@ -120,3 +120,17 @@ def test_the_module_grows_in_step_with_its_templates(project):
 
     smallest = size(1)
     assert (size(201) - smallest) / 200 < 1.1 * (size(21) - smallest) / 20 < 1_500
+
+
+def test_a_fragment_is_written_once_for_all_profiles(project):
+    project.settings(variables={"x": {}}, cache={"after": []})
+    project.fragment("inner", "Say %x% twice.")
+    project.fragment("outer", "Then: %next%", slots={"next": [{"use": "inner"}]})
+    project.fragment("fixed", "Always this.")
+    for name, ids in {"a": ["inner"], "b": ["outer"], "c": ["outer", "inner"]}.items():
+        project.profile(name, system={"core": [*ids, "fixed"]})
+    prompts = project.load()
+    module = emit(prompts.release, project.root)
+    assert_agree(prompts, module, [{"profile": name, "variables": {"x": 2}} for name in "abc"])
+    source = module.read_text("utf-8")
+    assert (source.count("Always this."), source.count("Then:")) == (1, 1)

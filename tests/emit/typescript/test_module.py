@@ -7,7 +7,6 @@ import pytest
 
 from javascript import MODULES, assert_agree, emit, needs_node, run, type_errors
 from promptweld import limits
-from promptweld.emit.typescript import typescript_files
 
 pytestmark = needs_node
 
@@ -94,7 +93,8 @@ def test_names_and_text_stay_data(project):
 
 
 def test_it_imports_only_crypto_and_makes_no_code(project):
-    source = typescript_files(build(project, "{{ x }}").release)["index.js"]
+    build(project, "{{ x }}")
+    source = (project.root / "prompts/index.js").read_text("utf-8")
     assert re.findall(r"^import .*|\bimport\(|\brequire\(", source, re.MULTILINE) == [
         'import { createHash } from "node:crypto";'
     ]

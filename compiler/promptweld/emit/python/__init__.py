@@ -8,7 +8,7 @@ import jinja2
 
 from promptweld.emit.python.calls import Calls
 from promptweld.emit.python.syntax import literal
-from promptweld.emit.signatures import signatures_of
+from promptweld.emit.signatures import Signatures
 from promptweld.format import INDEX_FILE
 from promptweld.runtime import Release
 
@@ -16,7 +16,7 @@ from promptweld.runtime import Release
 BUILD_FOLDER = "compiled"
 
 
-def python_files(release: Release) -> dict[str, bytes]:
+def python_files(release: Release, signatures: Signatures) -> dict[str, bytes]:
     """By path in the package. No file comes before one that it names."""
     build = {
         release.index["vocabulary"]["path"]: release.vocabulary(),
@@ -24,11 +24,11 @@ def python_files(release: Release) -> dict[str, bytes]:
         INDEX_FILE: release.index_bytes,
     }
     data = {f"{BUILD_FOLDER}/{path}": content for path, content in build.items()}
-    return data | {"__init__.py": _module(release).encode()}
+    return data | {"__init__.py": _module(release, signatures).encode()}
 
 
-def _module(release: Release) -> str:
-    calls = Calls(signatures_of(release))
+def _module(release: Release, signatures: Signatures) -> str:
+    calls = Calls(signatures)
     source = files(__name__).joinpath("package.py.j2").read_text("utf-8")
     environment = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
     return environment.from_string(source).render(

@@ -35,6 +35,7 @@ class FragmentWriter:
     """Writes one fragment. `key_of` adds another to the module, and gives its key."""
 
     def __init__(self, plan: Plan, names: Names, key_of: Callable[[str], str]) -> None:
+        self.reads_others = False
         self._outline: list[dict[str, Any]] = []
         self._plan, self._names, self._key_of = plan, names, key_of
         self._function = Function()
@@ -85,6 +86,7 @@ class FragmentWriter:
             assert scope is not None
             return self._expressions.test(when[1], scope.tested())
         if when[0] == "shows":
+            self.reads_others = True
             fragment = self._plan["fragments"][when[1]]
             if "template" not in fragment:
                 return self._condition(fragment.get("visible", True))
@@ -129,6 +131,7 @@ class FragmentWriter:
                 scope = at.scope._replace(included=node["id"] if at.inside else None)
                 yield from self._parts(node["nodes"], at._replace(scope=scope, inside=node["id"]))
             elif node["op"] == "use":
+                self.reads_others = True
                 self._outline.append(present(use=self._key_of(node["id"]), inside=at.inside))
                 yield Value(code("use(state, {})", self._key_of(node["id"])))
                 yield code("")  # so that it is written before the next variable is fetched

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
+import marshal
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from promptweld import limits
+from promptweld.emit.plans import each_plan
 from promptweld.emit.typescript.fragments import FragmentWriter
 from promptweld.emit.typescript.scope import Names
 from promptweld.emit.typescript.source import Code, braced, code, joined, present
@@ -30,7 +33,7 @@ def program_of(release: Release) -> dict[str, Any]:
         (a["name"], value): a["first"] + n for a in axes for n, value in enumerate(a["values"])
     }
     names = Names(release.index["variables"], flags)
-    writers = (_ProfileWriter(release, name, names, fragments) for name in release.profiles)
+    writers = (_ProfileWriter(release, plan, names, fragments) for plan in each_plan(release))
     profiles = [writer.write() for writer in writers]
     return {
         "digest": release.digest,
@@ -86,6 +89,7 @@ class _Fragments:
 
     def __init__(self) -> None:
         self.entries: dict[str, Code] = {}
+        self.written: dict[bytes, str] = {}  # by digest, the keys of those that read no other
         self._keys: dict[tuple[str, str], str] = {}
         self._forms: Counter[str] = Counter()
 
@@ -99,9 +103,8 @@ class _Fragments:
 
 
 class _ProfileWriter:
-    def __init__(self, release: Release, name: str, names: Names, fragments: _Fragments) -> None:
-        self._release, self._name, self._names, self._fragments = release, name, names, fragments
-        self._plan: Plan = release.plan(name)
+    def __init__(self, release: Release, plan: Plan, names: Names, fragments: _Fragments) -> None:
+        self._release, self._plan, self._names, self._fragments = release, plan, names, fragments
         self._keys: dict[tuple[str, Kind], str] = {}
 
     def write(self) -> dict[str, Any]:
@@ -109,8 +112,8 @@ class _ProfileWriter:
         system, *turns, user = messages = [message.sections for message in messages_of(plan)]
         listed = {s["id"]: s for sections in messages for s in sections if s["kind"] == "index"}
         return present(
-            name=self._name,
-            bundle=self._release.index["profiles"][self._name]["digest"],
+            name=plan["profile"],
+            bundle=self._release.index["profiles"][plan["profile"]]["digest"],
             axes=list(plan["axes"]),
             variablesOf=_variable_check(list(plan["variables"])),
             reads=self._reads(sections_of(plan)),
@@ -160,9 +163,20 @@ class _ProfileWriter:
 
     def _key(self, id: str, kind: Kind = "body") -> str:
         if (id, kind) not in self._keys:
-            name = id if kind == "body" else f"{id} index"
-            self._keys[id, kind] = self._fragments.add(name, self._writer().write(id, kind))
+            self._keys[id, kind] = self._add(id, kind)
         return self._keys[id, kind]
+
+    def _add(self, id: str, kind: Kind) -> str:
+        """Each plan has a copy of its fragments, and most were written for an earlier profile."""
+        content: Any = (id, kind, self._plan["fragments"][id])
+        digest = hashlib.sha256(marshal.dumps(content, 2)).digest()  # version 2 marks no sharing
+        if digest in self._fragments.written:
+            return self._fragments.written[digest]
+        writer = self._writer()
+        key = self._fragments.add(id if kind == "body" else f"{id} index", writer.write(id, kind))
+        if not writer.reads_others:
+            self._fragments.written[digest] = key
+        return key
 
 
 def _variable_check(names: list[str]) -> Code:
