@@ -1,17 +1,17 @@
 """Load prompts that `promptweld build` compiled, and render them.
 
-Each module costs a first render about 4% of its time. So what it needs is in few files, three of
-them a package's own, and all else is imported when it is used.
+Each module that it imports costs a first render about 7% of its time. So all that it needs is in
+three: this one, `runtime` and `format`. The rest is imported when it is used.
 """
 
 from __future__ import annotations
 
+from functools import partial
+from operator import call
+
 from promptweld import runtime
-from promptweld.format import LOCALE
-from promptweld.runtime import MALFORMED, open_release
-from promptweld.runtime.profile import Profile
-from promptweld.runtime.prompt import Prompt
-from promptweld.runtime.writer import Writer
+from promptweld.format import LOCALE, MALFORMED, Writer
+from promptweld.runtime import Profile, open_release
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     import promptweld.runtime.generated
     import promptweld.runtime.indexed
     import promptweld.runtime.memory
+    import promptweld.runtime.providers
+    import promptweld.runtime.refusals
+    import promptweld.runtime.replies
     import promptweld.runtime.tenants  # noqa: F401
     from promptweld.errors import (
         BudgetError,
@@ -37,12 +40,14 @@ if TYPE_CHECKING:
         PromptError,
         VariableError,
     )
+    from promptweld.format import SectionText
     from promptweld.format.override import OverrideSource
     from promptweld.format.plan import Section
     from promptweld.runtime import Release
+    from promptweld.runtime.details import Details
     from promptweld.runtime.memory import Memory
+    from promptweld.runtime.receipt import RenderedSection
     from promptweld.runtime.tenants import TenantView, TenantViews
-    from promptweld.runtime.writer import SectionText
 else:
 
     def __getattr__(name: str) -> object:
@@ -96,6 +101,154 @@ def load(
     return Prompts(release, overrides=overrides, on_render=on_render)
 
 
+class Prompt:
+    """Only its text is made by `render`. The rest is worked out when it is asked for."""
+
+    # `render` sets these itself: a constructor would take a tenth of its time.
+    __slots__ = ("_details", "system", "tenant", "user")
+    system: str
+    user: str
+    tenant: str | None
+    _details: Details | tuple[Any, ...]  # until they are needed, a function and its arguments
+
+    def _detailed(self) -> Details:
+        details = self._details
+        if isinstance(details, tuple):
+            details = self._details = call(*details)
+        return details
+
+    def __repr__(self) -> str:
+        return f"<Prompt {self.profile!r}, {sum(map(len, self._detailed().texts)):,} characters>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restored, (self.tenant, self._detailed(), self.system, self.user)
+
+    def __deepcopy__(self, memo: object) -> Prompt:
+        """Its build never changes, so even a deep copy shares it."""
+        return _restored(self.tenant, self._detailed(), self.system, self.user)
+
+    @property
+    def profile(self) -> str:
+        return self._detailed().header["profile"]
+
+    @property
+    def locale(self) -> str:
+        return self._detailed().locale()
+
+    @property
+    def budget(self) -> Mapping[str, Any]:
+        """With a scale, `scale` and `overhead` are those of the prompt's locale."""
+        return self._detailed().budget()
+
+    @property
+    def meta(self) -> dict[str, Any]:
+        """The profile's `meta`, or an empty dict. Each call gives a copy of its own."""
+        return self._detailed().meta()
+
+    @property
+    def examples(self) -> list[tuple[str, str]]:
+        """The example turns between `system` and `user`, as pairs of question and answer."""
+        return self._detailed().examples()
+
+    @property
+    def blocks(self) -> list[tuple[str, bool]]:
+        """`system` in pieces, each with whether it ends a cached prefix."""
+        return self._detailed().blocks()
+
+    @property
+    def tokens(self) -> int:
+        """The exact count of all messages, in the build's encoding. It may load the tokenizer."""
+        return self._detailed().tokens()
+
+    @property
+    def total_tokens(self) -> int:
+        """What the budget is held against: `tokens`, the tools and the output schema."""
+        return self._detailed().total_tokens()
+
+    @property
+    def tools(self) -> list[dict[str, Any]]:
+        """Those that are sent, as `{name, description, parameters}`. Each call makes new ones."""
+        return self._detailed().tools()
+
+    @property
+    def sections(self) -> tuple[RenderedSection, ...]:
+        """What is in the prompt, in order. A fragment in a slot follows the one that it is in."""
+        return self._detailed().sections()
+
+    @property
+    def receipt(self) -> dict[str, Any]:
+        """What was rendered, ready for `json.dumps`. It holds no values and no text."""
+        return self._detailed().receipt()
+
+    def anthropic(
+        self,
+        *,
+        history: Iterable[Any] = (),
+        extra_tools: Iterable[Any] = (),
+        cache_markers: bool = True,
+    ) -> dict[str, Any]:
+        """Keyword arguments for `client.messages.create`, less `model` and `max_tokens`.
+
+        In all five methods, `history` is the conversation so far, in the SDK's own shape. It
+        comes after the examples and before the user message. `extra_tools`, in the SDK's shape too,
+        follow the profile's tools. Neither counts toward the budget.
+        """
+        return runtime.providers.anthropic(self._detailed(), history, extra_tools, cache_markers)
+
+    def openai_chat(
+        self,
+        *,
+        history: Iterable[Any] = (),
+        extra_tools: Iterable[Any] = (),
+        cache_markers: bool = False,
+    ) -> dict[str, Any]:
+        """For `client.chat.completions.create`, less `model`. Markers need gpt-5.6 or later."""
+        return runtime.providers.openai_chat(self._detailed(), history, extra_tools, cache_markers)
+
+    def openai_responses(
+        self,
+        *,
+        history: Iterable[Any] = (),
+        extra_tools: Iterable[Any] = (),
+        cache_markers: bool = False,
+    ) -> dict[str, Any]:
+        """For `client.responses.create`, less `model`. Markers need gpt-5.6 or later."""
+        return runtime.providers.openai_responses(
+            self._detailed(), history, extra_tools, cache_markers
+        )
+
+    def bedrock(
+        self,
+        *,
+        history: Iterable[Any] = (),
+        extra_tools: Iterable[Any] = (),
+        cache_markers: bool = True,
+    ) -> dict[str, Any]:
+        """For boto3's `client.converse`, less `modelId`."""
+        return runtime.providers.bedrock(self._detailed(), history, extra_tools, cache_markers)
+
+    def gemini(
+        self, *, history: Iterable[Any] = (), extra_tools: Iterable[Any] = ()
+    ) -> dict[str, Any]:
+        """For `client.models.generate_content`, less `model`. Gemini caches without markers."""
+        return runtime.providers.gemini(self._detailed(), history, extra_tools)
+
+    def validate_output(self, reply: str | None) -> Any:
+        """The reply as JSON, checked against the profile's output schema, or `OutputError`."""
+        return runtime.replies.validate(reply, self._detailed().output_schema())
+
+
+def details_of(prompt: Prompt) -> Details:
+    """For promptweld's own use, as in the report."""
+    return prompt._detailed()
+
+
+def _restored(tenant: str | None, details: Details, system: str, user: str) -> Prompt:
+    prompt = Prompt()
+    prompt.system, prompt.user, prompt.tenant, prompt._details = system, user, tenant, details
+    return prompt
+
+
 class _OpenMembers(dict[str, int]):
     """The bits of an open axis's values. Undeclared ones are usual there, so must be quick too."""
 
@@ -144,8 +297,6 @@ class Prompts:
     def __reduce__(self) -> tuple[Any, ...]:
         if self._tenants is not None:
             raise TypeError("a build with overrides cannot be pickled; call `load` in each process")
-        from functools import partial
-
         return partial(Prompts, on_render=self._on_render, enforce=self._enforce), (self.release,)
 
     @property
@@ -230,25 +381,25 @@ class Prompts:
             view = self._tenants.view(tenant)
             bits |= view.tag
 
-        generated = loaded.generated
-        if generated is None and loaded.walks >= WALKS:
-            generated = self._generate(loaded)
-        if generated is not None:
-            prompt: Prompt = generated(bits, variables or _NO_VARIABLES, tenant, view, variants)
-        else:
-            loaded.walks += 1
-            prompt = _walk(loaded, bits, variables or _NO_VARIABLES, tenant, view, variants)
+        write = loaded.generated or self._writer(loaded)
+        prompt: Prompt = write(bits, variables or _NO_VARIABLES, tenant, view, variants)
         return prompt if self._on_render is None else self._observed(prompt, loaded)
+
+    def _writer(self, profile: Profile) -> Callable[..., Prompt]:
+        profile.walks += 1
+        return partial(_walk, profile) if profile.walks <= WALKS else self._generate(profile)
 
     def _generate(self, profile: Profile) -> Callable[..., Prompt]:
         try:
-            profile.generated = runtime.generated.generate(profile, self._shared_memory())
+            profile.generated = runtime.generated.generate(profile, self._shared_memory(), Prompt)
         except MALFORMED:
-            raise self.release.misfit(profile.name) from None
+            raise profile.misfit() from None
         return profile.generated
 
     def _shared_memory(self) -> Memory:
-        self._memory = self._memory or runtime.memory.Memory()
+        if self._memory is None:
+            memory = runtime.memory.Memory()
+            self._memory = self._memory or memory  # another thread may have been quicker
         return self._memory
 
     def _observed(self, prompt: Prompt, profile: Profile) -> Prompt:
@@ -287,13 +438,11 @@ class Prompts:
         try:
             profile = Profile(self.release, name, only, with_user, with_overrides, self._enforce)
         except MALFORMED:
-            raise self.release.misfit(name) from None
+            raise runtime.refusals.misfit(self.release.name, name) from None
         if profile.is_dynamic:
             from promptweld.runtime.templates.evaluation import Templates
 
-            profile.templates = Templates(
-                self.release, name, profile.fragment_bits, self._shared_memory()
-            )
+            profile.templates = Templates(profile, self._shared_memory())
         return profile
 
 
@@ -336,8 +485,8 @@ def _walk(
 
     prompt = Prompt()
     prompt.system, prompt.user, prompt.tenant = texts[0], texts[-1], tenant
-    call = values, bits, tenant, view, forced, evaluation
-    prompt._details = (lambda: runtime.details.of_walk(profile, texts, written, *call),)
+    request = values, bits, tenant, view, forced, evaluation
+    prompt._details = (lambda: runtime.details.of_walk(profile, texts, written, *request),)
     if bound > profile.warn:
-        runtime.budget.check_budget(prompt, bound)
+        runtime.budget.check_budget(prompt._detailed(), bound)
     return prompt

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given, settings
 
 from generated import projects
+from promptweld import details_of
 from promptweld.prove import proof, solver
-from promptweld.runtime.prompt import details_of
 from reference import Reference, every_context, write_sources
 from support import Project, count, count_prompt
 

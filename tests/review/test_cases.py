@@ -12,8 +12,8 @@ from hypothesis import given, settings
 
 from generated import projects
 from generated_templates import draw_call, draw_case
+from promptweld import details_of
 from promptweld.review.cases import cases_of
-from promptweld.runtime.prompt import details_of
 from reference import every_context, subsets, write_sources
 from support import REPOSITORY, Project
 

@@ -12,10 +12,10 @@ import pytest
 
 import promptweld
 from generated_templates import Case, draw_call, draw_case
+from promptweld import details_of
 from promptweld.format import GIVEN
 from promptweld.format.walk import values_read
 from promptweld.review.prefixes import PrefixSharing, prefix_after
-from promptweld.runtime.prompt import details_of
 from reference import subsets
 
 EXAMPLES = int(os.environ.get("PROMPTWELD_REVIEW_EXAMPLES", 30))

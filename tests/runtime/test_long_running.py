@@ -12,11 +12,11 @@ from functools import partial
 import pytest
 
 import promptweld
+from promptweld import details_of
 from promptweld.driver.build import build_project
 from promptweld.runtime import counting as meter
 from promptweld.runtime import memory
 from promptweld.runtime.memory import Memory
-from promptweld.runtime.prompt import details_of
 from support import REPOSITORY, count_prompt
 
 THREADS = 8

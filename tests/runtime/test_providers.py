@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 
 from generated import projects
-from promptweld.runtime.prompt import details_of
+from promptweld import details_of
 from provider_server import provider_server
 from reference import LAYERS, every_context, write_sources
 from support import Project

@@ -49,7 +49,8 @@ def test_a_template_gives_jinjas_text_and_the_exact_count(project, seed, monkeyp
         assert prompt.tokens == count(expected)
         if prompt.tokens > 1:
             arguments = signature(check_budget).bind(*check_budget.call_args.args).arguments
-            assert arguments["prompt"] is prompt and prompt.tokens <= arguments["bound"]
+            assert arguments["prompt"].texts[0] is prompt.system
+            assert prompt.tokens <= arguments["bound"]
         # Every reserve is 0 here, so the values are paid for by their bytes.
         assert prompt.tokens <= planned + len("".join(case.printed).encode())
 

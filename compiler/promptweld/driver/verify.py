@@ -13,13 +13,12 @@ from pydantic import ValidationError
 from promptweld.driver.atomic import TEMPORARY_PREFIX
 from promptweld.driver.format_schemas import format_type
 from promptweld.errors import IntegrityError
-from promptweld.format import INDEX_FILE, digest_of
+from promptweld.format import INDEX_FILE, MALFORMED, digest_of
 from promptweld.format.contexts import ContextSpace
 from promptweld.format.files import Index
 from promptweld.format.walk import listed_files
 from promptweld.prove.reach import Reach, distinct_locales, space_for
 from promptweld.runtime import (
-    MALFORMED,
     as_built,
     fits_pin,
     open_files,

@@ -8,11 +8,10 @@ from typing import Any
 
 import yaml
 
-from promptweld import Prompts
+from promptweld import Prompt, Prompts
 from promptweld.diagnostics import Diagnostic, Refusal, diagnose
 from promptweld.errors import BudgetError, ContextError, VariableError
 from promptweld.format.contexts import match_locale
-from promptweld.runtime.prompt import Prompt
 from promptweld.sources.emit_schema import AgentFile
 from promptweld.sources.fields import as_words
 from promptweld.sources.json_values import typed_value

@@ -1,6 +1,6 @@
-"""A build's types, and the conditions in them.
+"""What a plan means: a context as bits, and the text that a section has in it.
 
-This file has only what a first render needs: the format's number, digests, and a context's bits.
+The modules of this package hold a build's types, and the conditions in them.
 """
 
 from __future__ import annotations
@@ -9,13 +9,16 @@ from hashlib import sha256
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Iterable, Sequence
     from typing import Any, Final
 
-    from promptweld.format.plan import Declarations, When
+    from promptweld.format.override import Overrides
+    from promptweld.format.plan import Body, Declarations, Fragment, Kind, Node, Plan, Section, When
 
 FORMAT: Final = 2
 INDEX_FILE = "index.json"
+# What reading a file that does not fit the format can raise.
+MALFORMED = (AttributeError, LookupError, RecursionError, StopIteration, TypeError, ValueError)
 
 GIVEN = "given"
 # Axes of our own have a colon, which a declared name cannot.
@@ -47,14 +50,16 @@ class ContextBits:
                 self.add_axis(name, axis["any_of"])
         self._add_choice(LOCALE, declared["locales"], declared["locales"][0])
         for fragment, arms in declared["experiments"].items():
-            first = next(arm["id"] for arm in arms if arm["weight"])
-            self._add_choice(VARIANT + fragment, [arm["id"] for arm in arms], first)
+            weights = {arm["id"]: arm["weight"] for arm in arms}
+            self._add_choice(VARIANT + fragment, weights, next(filter(weights.get, weights)))
         self.add_axis(GIVEN, declared["variables"])
 
     def add_axis(self, axis: str, values: Iterable[str]) -> int:
         start = len(self.names)
-        self.bits[axis] = {value: 1 << at for at, value in enumerate(values, start)}
-        self.names += [(axis, value) for value in self.bits[axis]]
+        bits = self.bits[axis] = {}
+        for value in values:
+            bits[value] = 1 << len(self.names)
+            self.names.append((axis, value))
         return (1 << len(self.names)) - (1 << start)
 
     def _add_choice(
@@ -71,7 +76,10 @@ class ContextBits:
             self.exclusive[axis] |= self.no_value[axis]
 
     def mask(self, axis: str, values: Iterable[str]) -> int:
-        return sum(map(self.bits[axis].__getitem__, set(values)))
+        mask, bits = 0, self.bits[axis]
+        for value in values:
+            mask |= bits[value]
+        return mask
 
     def flips(self, axis: str) -> dict[str, int]:
         """For each value, the bits in which a context that has it differs from the defaults."""
@@ -96,8 +104,112 @@ class ContextBits:
         if isinstance(when, bool):
             return when
         if isinstance(when, dict):
-            return context & self.mask(*next(iter(when.items()))) != 0
+            (axis,) = when
+            return context & self.mask(axis, when[axis]) != 0
         if when[0] in ("shows", "test"):
             return ask(*when)
-        results = (self.holds(operand, context, ask) for operand in when[1:])
-        return all(results) if when[0] == "all" else any(results) == (when[0] == "any")
+        for operand in when[1:]:
+            if self.holds(operand, context, ask) != (when[0] == "all"):
+                return bool(when[0] == "any")
+        return bool(when[0] != "any")
+
+
+class SectionText:
+    """One section as it is written in one context, with its variables still open."""
+
+    __slots__ = ("bodies", "bound", "labels", "names", "nodes", "section", "shows", "texts")
+
+    def __init__(self, section: Section, after: Kind | None) -> None:
+        self.section = section
+        self.shows = True
+        separator = "\n" if after == section["kind"] == "index" else "\n\n" if after else ""
+        self.nodes: list[Any] = [separator]  # strings, counted texts and variables
+        self.bodies: list[tuple[Body, str | None]] = []  # each with the fragment that it is in
+        self.labels: list[str] = []  # of the branches that were taken
+
+    def finish(self) -> SectionText:
+        self.names: list[str] = []
+        self.bound = 0  # tokens at most, without the values: a token is at least one byte
+        self.texts: list[str] = []  # before, between and after the variables
+        run: list[str] = []
+        for node in self.nodes:
+            if isinstance(node, str):
+                run.append(node)
+                self.bound += len(node.encode("utf-8", "surrogatepass"))
+            elif node["op"] == "text":
+                run.append(node["text"])
+                self.bound += node["tokens"]
+            else:
+                self.names.append(node["name"])
+                self.texts.append("".join(run))
+                run = []
+        self.texts.append("".join(run))
+        return self
+
+
+class Writer:
+    """Follows a plan's nodes in one context."""
+
+    def __init__(self, plan: Plan, space: ContextBits, bits: int, view: Overrides | None) -> None:
+        self.plan, self.space, self.bits, self.view = plan, space, bits, view
+
+    def section(self, section: Section, after: Kind | None) -> SectionText | None:
+        """None if it is not selected. `after` is the kind of the last section that shows."""
+        if not self.holds(section["when"]):
+            return None
+        text = SectionText(section, after)
+        if section["kind"] == "index":
+            self.write(self.plan["fragments"][section["id"]]["index_line"], text, None)
+        else:
+            text.shows = self.write_fragment(section["id"], text, None)
+        return text.finish()
+
+    def fragment(self, id: str) -> Fragment:
+        if self.view is not None and "overridable" in self.plan["fragments"][id]:
+            return self.view.fragment(self.plan, id, self.space.value(LOCALE, self.bits))
+        return self.plan["fragments"][id]
+
+    def holds(self, when: When) -> bool:
+        return when is True or self.space.holds(when, self.bits, lambda _, id: self.shows(id))
+
+    def shows(self, id: str) -> bool:
+        return self.holds(self.fragment(id).get("visible", True))
+
+    def write_fragment(self, id: str, text: SectionText, inside: str | None) -> bool:
+        """Gives whether it shows."""
+        fragment = self.fragment(id)
+        self.write(fragment["nodes"], text, inside)
+        return "visible" not in fragment or self.holds(fragment["visible"])
+
+    def write(self, nodes: Sequence[Node], text: SectionText, inside: str | None) -> None:
+        for node in nodes:
+            if isinstance(node, str) or node["op"] in ("text", "variable", "gap"):
+                text.nodes.append(node)
+            elif node["op"] == "body":
+                text.bodies.append((node, inside))
+                self.write(node["nodes"], text, node["id"])
+            elif node["op"] == "use":
+                self.write_fragment(node["id"], text, inside)
+            elif node["op"] == "if":
+                for branch in node["branches"]:
+                    if self.holds(branch["when"]):
+                        text.labels += [f"{inside} {branch['label']}"] if "label" in branch else []
+                        self.write(branch["nodes"], text, inside)
+                        break
+            elif node["op"] == "join":
+                start = len(text.nodes)
+                self.write(node["nodes"], text, inside)
+                text.nodes[start:] = _between_texts(text.nodes[start:])
+
+
+def _between_texts(nodes: list[Any]) -> list[Any]:
+    """The nodes less the gaps at either end, and with the other gaps as text."""
+    kept: list[Any] = []
+    gaps: list[str] = []
+    for node in nodes:
+        if isinstance(node, str) or node["op"] != "gap":
+            kept += *gaps, node
+            gaps = []
+        elif kept:
+            gaps.append(node["text"])
+    return kept

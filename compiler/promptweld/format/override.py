@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from promptweld.format.plan import Fragment, Plan
 
 
 class Override(NamedTuple):
@@ -25,3 +28,9 @@ class OverrideSource(Protocol):
 
     def close(self) -> None:
         """Stops watching for changes."""
+
+
+class Overrides(Protocol):
+    """One state of a tenant's overrides."""
+
+    def fragment(self, plan: Plan, id: str, locale: str) -> Fragment: ...

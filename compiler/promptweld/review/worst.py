@@ -21,9 +21,8 @@ from promptweld.prove.cover import best_allowed
 from promptweld.prove.reach import Reach
 from promptweld.review.samples.finite import FinitePlan
 from promptweld.review.samples.shapes import Path, Style
-from promptweld.runtime import Release
+from promptweld.runtime import Profile, Release
 from promptweld.runtime.counting import meter_of
-from promptweld.runtime.profile import Profile
 from promptweld.text.placeholders import spell
 from promptweld.text.values import default_text
 

@@ -1,25 +1,42 @@
-"""Reads a build from a folder, a zip or memory. Holding a `Release` means it was verified.
+"""A build and its profiles, read from a folder, a zip or memory. A `Release` is a verified one.
 
-The modules of this package render from one.
+The modules of this package hold what a first render does not need.
 """
 
 from __future__ import annotations
 
 import json
 import os
+import sys
 from importlib import import_module
 
-from promptweld.format import FORMAT, INDEX_FILE, ContextBits, digest_of
+from promptweld.format import (
+    FORMAT,
+    GIVEN,
+    INDEX_FILE,
+    LOCALE,
+    MALFORMED,
+    VARIANT,
+    ContextBits,
+    digest_of,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import Any
 
+    import promptweld.runtime.archive
+    import promptweld.runtime.arguments
+    import promptweld.runtime.files
+    import promptweld.runtime.refusals  # noqa: F401
+    from promptweld import runtime
     from promptweld.format.files import Index, Manifest, ProfileEntry
-    from promptweld.format.plan import Plan
+    from promptweld.format.plan import Plan, Section, When
     from promptweld.runtime.files import Files
+    from promptweld.runtime.templates.evaluation import Templates
 else:
+    runtime = sys.modules[__name__]
 
     def __getattr__(name: str) -> object:
         """Imports `runtime.NAME` on first use, so that a first render loads only what it needs.
@@ -32,8 +49,8 @@ else:
 
 
 INDEX_BYTES = 64 * 2**20
-MALFORMED = (AttributeError, LookupError, RecursionError, StopIteration, TypeError, ValueError)
 _REREADS = 100
+_TAG_BITS = 48  # above the context's, for the state of a tenant's overrides
 
 
 class Folder:
@@ -56,18 +73,6 @@ class Folder:
     def __del__(self, close: Callable[[int], None] = os.close) -> None:
         for descriptor in self._held:
             close(descriptor)
-
-
-def _refusal(message: str) -> Exception:
-    from promptweld.errors import IntegrityError
-
-    return IntegrityError(message)
-
-
-def _unknown_profile(name: str, known: Iterable[str]) -> Exception:
-    from promptweld.runtime.arguments import unknown_name
-
-    return unknown_name("profile", name, known)
 
 
 def as_built(data: bytes) -> bytes:
@@ -94,12 +99,9 @@ def parse_index(data: bytes, name: str) -> Index:
     try:
         index: Index = parse("index", data)
     except MALFORMED:
-        raise _refusal(f"{name}: {INDEX_FILE} is damaged; build again") from None
+        raise runtime.refusals.damaged_index(name) from None
     if index["format"] != FORMAT:
-        raise _refusal(
-            f"{name} has format {index['format']!r}, and this promptweld reads formats up to "
-            f"{FORMAT}; upgrade promptweld"
-        )
+        raise runtime.refusals.unknown_format(name, index["format"])
     return index
 
 
@@ -111,7 +113,7 @@ class Release:
         self.digest = digest_of(data)
         self.index_bytes = data
         if not fits_pin(self.digest, digest):
-            raise _refusal(f"{self.name} is the build {self.digest}, not {digest}")
+            raise runtime.refusals.not_pinned(self.name, self.digest, digest)
         self.index = parse_index(data, self.name)
         self.contents: dict[str, bytes] = {}
         self._plans: dict[str, Plan] = {}
@@ -121,7 +123,7 @@ class Release:
             self.profiles = tuple(listed if profiles is None else profiles)
             for profile in self.profiles:
                 if profile not in listed:
-                    raise _unknown_profile(profile, listed)
+                    raise runtime.arguments.unknown_name("profile", profile, listed)
                 entry = listed[profile]
                 for path, expected, size in (
                     (entry["bundle"], entry["digest"], entry["size"]),
@@ -132,26 +134,24 @@ class Release:
             path, size = self.index["vocabulary"]["path"], self.index["vocabulary"]["size"]
             self._read_vocabulary = files.hold(self._inside(path), 2 * size)
         except OSError as error:
-            raise _refusal(f"{self.name}: cannot read {path}: {error.strerror}") from None
+            raise runtime.refusals.unreadable(self.name, path, error) from None
         except MALFORMED:
-            raise _refusal(f"{self.name}: {INDEX_FILE} is damaged; build again") from None
+            raise runtime.refusals.damaged_index(self.name) from None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Its files, to be verified again. An open file's descriptor must never be copied."""
-        from promptweld.runtime.files import MemoryFiles
-
         contents = self.contents | {self.index["vocabulary"]["path"]: self._read_vocabulary()}
-        files = MemoryFiles(self.name, contents)
+        files = runtime.files.MemoryFiles(self.name, contents)
         return Release, (files, self.index_bytes, self.digest, self.profiles)
 
     def _inside(self, path: str) -> str:
         if ".." in path.split("/") or path.startswith("/") or "\\" in path:
-            raise _refusal(f"{self.name}: {INDEX_FILE} names {path}, outside the build")
+            raise runtime.refusals.outside(self.name, path)
         return path
 
     def _checked(self, path: str, data: bytes, expected: str) -> bytes:
         if digest_of(data := as_built(data)) != expected:
-            raise _refusal(f"{self.name}: {path} does not match its digest in {INDEX_FILE}")
+            raise runtime.refusals.changed(self.name, path)
         return data
 
     def vocabulary(self) -> bytes:
@@ -174,43 +174,138 @@ class Release:
             except MALFORMED:
                 agrees = False
             if not agrees:
-                raise self.misfit(profile)
+                raise runtime.refusals.misfit(self.name, profile)
             self._plans.setdefault(profile, plan)
         return self._plans[profile]
 
-    def misfit(self, profile: str) -> Exception:
-        return _refusal(f'{self.name}: the bundle "{profile}" does not fit the index')
-
     def _entry(self, profile: str) -> ProfileEntry:
         if profile not in self.profiles:
-            raise _unknown_profile(profile, self.profiles)
+            raise runtime.arguments.unknown_name("profile", profile, self.profiles)
         return self.index["profiles"][profile]
+
+
+class Profile:
+    """The whole profile, or `only` one of its fragments, which has no budget."""
+
+    def __init__(
+        self,
+        release: Release,
+        name: str,
+        only: Section | None,
+        with_user: bool,
+        with_overrides: bool,
+        enforce: bool,
+    ) -> None:
+        self.release, self.name, self.enforce = release, name, enforce
+        self.plan = plan = release.plan(name)
+        self.space = space = release.space
+        self.has_budget = only is None
+        # In the build's tokens, the lowest limit of any locale.
+        self.warn = 2**62
+        for limits in () if only else plan["budget"].get("scale", {"": plan["budget"]}).values():
+            self.warn = min(self.warn, limits["warn"], limits["error"])
+        self.warn -= plan.get("output_schema_tokens", 0)  # here once, rather than in each render
+        self.tag_bits = (2**_TAG_BITS - 1) << len(space.names) if with_overrides else 0
+
+        self.tools = [] if only else plan.get("tools", [])
+        self.messages = [[only] if only else plan["system"]]
+        for pair in () if only else plan["examples"]:
+            self.messages += pair["user"], pair["assistant"]
+        self.messages.append(plan["user"] if with_user and not only else [])
+        self.used = 0  # the bits that its text depends on
+        self.is_dynamic = False
+        for sections in (self.tools, *self.messages):
+            for section in sections:
+                self.used |= self.section_bits(section)
+                self.is_dynamic |= "dynamic" in section
+
+        self.required = 0  # the bits that say that an axis is left out, although it is needed
+        for axis, bit in space.no_value.items():
+            if self.used & space.exclusive[axis] and not bit & space.exclusive[axis]:
+                self.required |= bit
+        self.defaults: dict[str, Any] = {}
+        self.inspected: dict[str, int] = {}  # lists and tested variables, with their `given` bits
+        for variable, declaration in plan["variables"].items():
+            self.defaults[variable] = declaration["default"]
+            if declaration["list"] or self.used & space.bits[GIVEN][variable]:
+                self.inspected[variable] = space.bits[GIVEN][variable]
+        self.experiments = [
+            id for id in plan["experiments"] if self.used & space.exclusive[VARIANT + id]
+        ]
+        # `Prompts` keeps these here.
+        self.arms: dict[str, int] = {}  # by tenant, the bits that its arms flip
+        self.templates: Templates | None = None  # if it is dynamic
+        self.walks = 0
+        self.generated: Callable[..., Any] | None = None  # once it has been walked often
+
+    def misfit(self) -> Exception:
+        return runtime.refusals.misfit(self.release.name, self.name)
+
+    def inspect(self, values: dict[str, Any]) -> int:
+        """Turns the inspected values into text, and gives the bits of those that are given."""
+        bits = 0
+        for name, bit in self.inspected.items():
+            value, declaration = values[name], self.plan["variables"][name]
+            if type(value) is str and not declaration["list"]:
+                given = value != "" and not value.isspace()
+            else:
+                values[name], given = runtime.arguments.inspect(declaration, value)
+            if given:
+                bits |= bit
+        return bits
+
+    def text_of(self, name: str, values: dict[str, Any]) -> str:
+        """A value that is needed, as text. It is kept, since counts are worked out later."""
+        if type(values[name]) is not str:
+            declaration = self.plan["variables"][name]
+            values[name] = runtime.arguments.needed_text(name, declaration, values[name])
+        return str(values[name])
+
+    def section_bits(self, section: Section) -> int:
+        """All that decides whether a section is included, and its text."""
+        is_index = section["kind"] == "index"
+        text = self.space.exclusive[LOCALE] if is_index else self.fragment_bits(section["id"])
+        return text | self._when_bits(section["when"])
+
+    def fragment_bits(self, id: str) -> int:
+        fragment, space = self.plan["fragments"][id], self.space
+        bits = 0
+        for axis in fragment.get("reads", ()):
+            bits |= space.mask(axis, fragment["reads"][axis])
+        if self.tag_bits and "editable" in fragment:
+            bits |= self.tag_bits | space.exclusive[LOCALE]
+            bits |= space.mask(GIVEN, fragment["editable"])
+        return bits
+
+    def _when_bits(self, when: When) -> int:
+        bits = 0
+        if isinstance(when, dict):
+            (axis,) = when
+            bits = self.space.mask(axis, when[axis])
+        elif isinstance(when, list):
+            for inner in when[1:]:
+                bits |= self.fragment_bits(inner) if when[0] == "shows" else self._when_bits(inner)
+        return bits
 
 
 def _agrees(plan: Any, index: Any) -> bool:
     """Unless it is pinned, nothing else vouches for the index's own declarations."""
-    return all(plan[key] == index[key] for key in ("format", "locales", "tokenizer")) and all(
-        plan[key].items() <= index[key].items() for key in ("axes", "variables", "experiments")
-    )
+    for key in ("axes", "variables", "experiments"):
+        if not plan[key].items() <= index[key].items():
+            return False
+    return all(plan[key] == index[key] for key in ("format", "locales", "tokenizer"))
 
 
 def open_files(path: str | os.PathLike[str]) -> Files:
     name = os.fspath(path)
-    if not os.path.isfile(name):
-        return Folder(name)
-    from promptweld.runtime.archive import Archive
-
-    return Archive(name)
+    return runtime.archive.Archive(name) if os.path.isfile(name) else Folder(name)
 
 
 def read_index(files: Files) -> bytes:
     try:
         return as_built(files.read(INDEX_FILE, INDEX_BYTES))
     except OSError as error:
-        raise _refusal(
-            f"{files.name}: cannot read {INDEX_FILE}: {error.strerror}; "
-            "give a folder that `promptweld build` wrote, or a release zip"
-        ) from None
+        raise runtime.refusals.no_index(files.name, error) from None
 
 
 def open_release(
@@ -225,7 +320,7 @@ def open_release(
     for _ in range(_REREADS):
         try:
             return Release(files, index, digest, profiles)
-        except import_module("promptweld.errors").IntegrityError:
+        except runtime.refusals.IntegrityError:
             # A rebuild may have swapped the index and removed the old files under us.
             previous, index = index, read_index(files)
             if index == previous:

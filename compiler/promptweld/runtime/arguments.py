@@ -4,22 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Set
 
-from promptweld.diagnostics.suggest import did_you_mean
 from promptweld.errors import ContextError, VariableError
 from promptweld.format import GIVEN, LOCALE, VARIANT, ContextBits
-from promptweld.format.contexts import match_locale
 from promptweld.text.values import inspect, name_text, needed_text, underlying
 
 __all__ = ["inspect", "needed_text"]
 
 
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> ContextError:
-    return ContextError(f'unknown {kind} "{name}"; {did_you_mean(name, list(known))}')
+    return ContextError(f'unknown {kind} "{name}"; {_suggestion(name, list(known))}')
 
 
 def unknown_variable(names: Iterable[object], declared: Collection[str]) -> VariableError:
     name = next(name for name in names if name not in declared)
-    return VariableError(f'unknown variable "{name}"; {did_you_mean(name, declared)}')
+    return VariableError(f'unknown variable "{name}"; {_suggestion(name, declared)}')
 
 
 def with_axis(space: ContextBits, context: int, axis: str, value: object) -> int:
@@ -43,6 +41,8 @@ def with_axis(space: ContextBits, context: int, axis: str, value: object) -> int
 
 
 def with_locale(space: ContextBits, context: int, locale: object) -> int:
+    from promptweld.format.contexts import match_locale
+
     declared = match_locale(name_text(locale) or "", space.bits[LOCALE])
     return _chosen(space, context, LOCALE, declared or locale, "locale")
 
@@ -68,6 +68,12 @@ def missing_axis(space: ContextBits, profile: str, missing: int) -> ContextError
     axis = next(axis for axis, bit in space.no_value.items() if bit & missing)
     choices = ", ".join(space.bits[axis])
     return ContextError(f'profile "{profile}" needs the axis "{axis}": {choices}')
+
+
+def _suggestion(name: object, known: Collection[str]) -> str:
+    from promptweld.diagnostics.suggest import did_you_mean  # only a mistake pays for the import
+
+    return did_you_mean(name, known)
 
 
 def _chosen(space: ContextBits, context: int, axis: str, value: object, kind: str) -> int:

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 from promptweld.format import VARIANT
 
 if TYPE_CHECKING:
+    from promptweld.runtime import Profile
     from promptweld.runtime.memory import Memory
-    from promptweld.runtime.profile import Profile
 
 
 def arm_hash(fragment: str, tenant: str, arm: str) -> int:

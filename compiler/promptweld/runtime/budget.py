@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from promptweld.errors import BudgetError, VariableError
 from promptweld.format.scale import limits_of, scaled, scaled_part
 from promptweld.runtime.counting import meter_of, printed_values
-from promptweld.runtime.prompt import Prompt, details_of
+from promptweld.runtime.details import Details
 
 if TYPE_CHECKING:
     from promptweld.format.plan import Budget
@@ -18,13 +18,12 @@ LONGEST_TOKEN = 128  # bytes, in both encodings
 _LARGEST_SHOWN = 3
 
 
-def check_budget(prompt: Prompt, bound: int) -> None:
+def check_budget(prompt: Details, bound: int) -> None:
     """`bound` is never below the tokens of the prompt's messages and tools."""
-    details = details_of(prompt)
-    profile, rows, values = details.profile, details.rows, details.values
+    profile, rows, values = prompt.profile, prompt.rows, prompt.values
     bound += profile.plan.get("output_schema_tokens", 0)
     budget, meter = profile.plan["budget"], meter_of(profile.release)
-    locale = prompt.locale
+    locale = prompt.locale()
     limits = limits_of(budget, locale)
     if bound <= min(limits["warn"], limits["error"]):  # only another locale's limit was passed
         return
@@ -33,15 +32,15 @@ def check_budget(prompt: Prompt, bound: int) -> None:
         length = sum(row.length for row in rows)
         length += sum(len(values[name]) for row in rows for name, _ in row.values)
         least = length // LONGEST_TOKEN
-        if least > limits["error"] or prompt.total_tokens > limits["error"]:
-            printed = printed_values(rows, values, details.evaluation)
+        if least > limits["error"] or prompt.total_tokens() > limits["error"]:
+            printed = printed_values(rows, values, prompt.evaluation)
             if least > limits["error"]:
                 raise _refusal(prompt, budget, least, printed, _least_tokens, "at least ")
-            raise _refusal(prompt, budget, prompt.total_tokens, printed, meter.count)
+            raise _refusal(prompt, budget, prompt.total_tokens(), printed, meter.count)
     if meter.throttle.is_quiet(profile.name):
         return
     try:
-        tokens, qualifier = prompt.total_tokens, ""
+        tokens, qualifier = prompt.total_tokens(), ""
     except VariableError:  # a warning must not fail a render that may go through
         tokens, qualifier = bound, "up to "
     tokens = scaled(budget, locale, tokens)
@@ -64,7 +63,7 @@ def _unit(budget: Budget) -> str:
 
 
 def _refusal(
-    prompt: Prompt,
+    prompt: Details,
     budget: Budget,
     tokens: int,
     printed: Sequence[tuple[str, str]],
@@ -75,12 +74,12 @@ def _refusal(
     for (name, text), times in Counter(printed).items():
         sizes[name] += times * count(text)
     largest = [
-        (name, scaled_part(budget, prompt.locale, size))
+        (name, scaled_part(budget, prompt.locale(), size))
         for name, size in (+sizes).most_common(_LARGEST_SHOWN)
     ]
-    tokens, limit = scaled(budget, prompt.locale, tokens), budget["error"]
+    tokens, limit = scaled(budget, prompt.locale(), tokens), budget["error"]
     message = (
-        f'profile "{prompt.profile}" came to {qualifier}{tokens:,} {_unit(budget)}, '
+        f'profile "{prompt.profile.name}" came to {qualifier}{tokens:,} {_unit(budget)}, '
         f"over its budget of {limit:,}"
     )
     if largest:

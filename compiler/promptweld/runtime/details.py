@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection, Mapping, Sequence
 from copy import deepcopy
 from functools import partial, wraps
@@ -15,12 +16,12 @@ if TYPE_CHECKING:
     import promptweld.runtime.counting
     import promptweld.runtime.receipt
     import promptweld.runtime.tools  # noqa: F401
+    from promptweld.format import SectionText
     from promptweld.format.plan import Header
-    from promptweld.runtime.profile import Profile
+    from promptweld.runtime import Profile
     from promptweld.runtime.receipt import RenderedSection
     from promptweld.runtime.templates.evaluation import Evaluation
     from promptweld.runtime.tenants import TenantView
-    from promptweld.runtime.writer import SectionText
 
 _PICKLED_HEADER = ("profile", "budget", "cache", "meta", "output_schema")
 
@@ -50,8 +51,6 @@ class Details:
 
     def examples(self) -> list[tuple[str, str]]:
         texts = self.texts
-        if len(texts) == 2:
-            return []
         return [(texts[at], texts[at + 1]) for at in range(1, len(texts) - 1, 2) if texts[at]]
 
     def locale(self) -> str:
@@ -64,12 +63,20 @@ class Details:
             budget |= {"scale": scale["thousandths"] / 1000, "overhead": scale["overhead"]}
         return budget
 
+    def meta(self) -> dict[str, Any]:
+        return dict(json.loads(self.header.get("meta", "{}")))
+
+    def output_schema(self) -> Any:
+        return json.loads(self.header["output_schema"] or "null")
+
     def blocks(self) -> list[tuple[str, bool]]:
         """A blank section is never included, so a block that is not empty is not blank either."""
         system, breakpoints = self.texts[0], len(self.header["cache"]["after"])
         blocks = []
         start = end = block = 0
-        for row in self.rows[len(self.profile.tools) :]:
+        for row in self.rows:
+            if row.message < 0:
+                continue
             if row.message or row.block >= breakpoints:
                 break
             if row.block != block and end > start:

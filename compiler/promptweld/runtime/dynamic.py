@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from promptweld.format import SectionText, Writer
 from promptweld.format.walk import descendants
 from promptweld.format.when import leaves
+from promptweld.runtime import Profile
 from promptweld.runtime.memory import Memory
-from promptweld.runtime.profile import Profile
 from promptweld.runtime.rows import Row, tool_row
-from promptweld.runtime.writer import SectionText, Writer
 
 if TYPE_CHECKING:
     from promptweld.format.plan import Kind, Section

@@ -9,16 +9,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from promptweld import runtime
 from promptweld.format import GIVEN
 from promptweld.format.walk import descendants
+from promptweld.runtime import Profile
 from promptweld.runtime.details import Details
 from promptweld.runtime.dynamic import DynamicSection
 from promptweld.runtime.memory import Memory
-from promptweld.runtime.profile import Profile
-from promptweld.runtime.prompt import Prompt
 from promptweld.runtime.source import Code, Program, block, code, joined
 from promptweld.runtime.tables import Table
 from promptweld.text.values import byte_length
@@ -30,17 +29,18 @@ if TYPE_CHECKING:
     from promptweld.runtime.rows import Row
     from promptweld.runtime.tenants import TenantView
 
+Prompt = TypeVar("Prompt")
 Step: TypeAlias = Table | DynamicSection
 
 
-def generate(profile: Profile, memory: Memory) -> Callable[..., Prompt]:
+def generate(profile: Profile, memory: Memory, prompt_class: type[Prompt]) -> Callable[..., Prompt]:
     tools = [
         step
         for message, tool in enumerate(profile.tools, -len(profile.tools))
         for step in _steps(profile, memory, message, [tool])
     ]
     messages = [_steps(profile, memory, *message) for message in enumerate(profile.messages)]
-    return _Generator(profile, tools, messages).function()
+    return _Generator(profile, tools, messages).function(prompt_class)
 
 
 def _steps(profile: Profile, memory: Memory, message: int, sections: list[Section]) -> list[Step]:
@@ -66,7 +66,6 @@ class _Generator:
         self._program = Program(
             {
                 **{builtin.__name__: builtin for builtin in (len, str, type)},
-                "Prompt": Prompt,
                 "byte_length": byte_length,
                 "declared": frozenset(profile.release.index["variables"]),
                 "profile": profile,
@@ -76,35 +75,27 @@ class _Generator:
         self._constant = self._program.constant
         self._results: list[Code] = []  # the local of each step: a row, or a template's result
 
-    def function(self) -> Callable[..., Prompt]:
+    def function(self, prompt_class: type[Prompt]) -> Callable[..., Prompt]:
         lines = self._preparation()
         for tool in self._tools:
-            lines += self._row(tool, code("None"))
-        texts = []
-        for steps in self._messages:
-            texts.append(self._program.name("text") if steps else code("''"))
-            if steps:
-                lines += [*self._message(steps), code("{} = ''.join(parts)", texts[-1])]
+            lines += self._row(tool, is_first=True)
+        texts = [self._program.name("text") if steps else code("''") for steps in self._messages]
+        for steps, text in zip(self._messages, texts, strict=True):
+            lines += self._message(steps, text) if steps else []
+
+        call = [code("values, bits, tenant, view, forced, evaluation")]
+        details: Callable[..., Details] = Details
         if any(map(_is_called, self._steps)):
-            details, more = self._constant(partial(_details, self._steps)), code(", variables")
-        else:
-            details, more = self._constant(Details), code("")
+            call.append(code("variables"))
+            details = partial(_details, self._steps)
+        arguments = [code("profile"), _tuple(texts), _tuple(self._results), *call]
+        check = code("runtime.budget.check_budget(prompt._detailed(), bound)")
         lines += [
-            code("prompt = Prompt()"),
+            code("prompt = {}()", self._constant(prompt_class)),
             code("prompt.system = {}; prompt.user = {}", texts[0], texts[-1]),
             code("prompt.tenant = tenant"),
-            code(
-                "prompt._details = {}, profile, ({},), ({}), values, "
-                "bits, tenant, view, forced, evaluation{}",
-                details,
-                joined(", ", texts),
-                joined("", [code("{}, ", result) for result in self._results]),
-                more,
-            ),
-            code(
-                "if bound > {}: runtime.budget.check_budget(prompt, bound)",
-                self._constant(self._profile.warn),
-            ),
+            code("prompt._details = {}", _tuple([self._constant(details), *arguments])),
+            code("if bound > {}: {}", self._constant(self._profile.warn), check),
             code("return prompt"),
         ]
         parameters = [code("bits, variables, tenant, view, forced")]
@@ -129,29 +120,42 @@ class _Generator:
             lines.append(code("evaluation = None"))
         return [*lines, code("bound = 0")]
 
-    def _message(self, steps: Sequence[Step]) -> list[Code]:
-        """Leaves the message's text in `parts`."""
-        lines = [code("parts = []; after = None")]
+    def _message(self, steps: Sequence[Step], text: Code) -> list[Code]:
+        first = steps[0]
+        if isinstance(first, DynamicSection) and len(steps) == 1 and _is_called(first):
+            whole = self._template(
+                first, lambda r: [code("{0} = {1}[0]; bound += {1}[1]", text, r)]
+            )
+            return whole if first.section["when"] is True else [code("{} = ''", text), *whole]
+        if isinstance(first, Table) and not first.bits and first not in self._with_variables:
+            row = first.fill(None, 0, None)  # it is the same in every render
+            self._results.append(self._constant(row))
+            known = map(self._constant, ["".join(row.texts), row.after, row.bound])
+            lines, steps = [code("parts = [{}]; after = {}; bound += {}", *known)], steps[1:]
+        else:
+            lines = [code("parts = []; after = None")] if _is_called(first) else []
         for step in steps:
             if isinstance(step, DynamicSection) and _is_called(step):
-                lines += self._template(step)
+                lines += self._template(step, _appended)
             else:
-                lines += self._row(step, code("after"))
-        return lines
+                lines += self._row(step, is_first=step is first)
+        return [*lines, code("{} = ''.join(parts)", text)]
 
-    def _row(self, step: Step, after: Code) -> list[Code]:
+    def _row(self, step: Step, is_first: bool) -> list[Code]:
         """A tool's text is only bounded here; it is put together when it is asked for."""
         row, is_tool = self._new_result(), step.message < 0
+        after = code("None") if is_first else code("after")
         if isinstance(step, Table):
-            rows, bits, fill = map(self._constant, [step.rows, step.bits, step.fill])
-            found = code(
-                "{0}[{1}].get(bits & {2}) or {3}({1}, bits, view)", rows, after, bits, fill
-            )
+            rows = self._constant(step.rows[None] if is_first else step.rows)
+            rows = rows if is_first else code("{}[after]", rows)
+            bits, fill = self._constant(step.bits), self._constant(step.fill)
+            found = code("{}.get(bits & {}) or {}({}, bits, view)", rows, bits, fill, after)
         else:
             found = code("{}({}, evaluation)", self._constant(step.row), after)
         lines = [code("{} = {}", row, found), code("bound += {}.bound", row)]
         if not is_tool:
-            lines.append(code("parts += {0}.texts; after = {0}.after", row))
+            add = code("parts = [*{}.texts]", row) if is_first else code("parts += {}.texts", row)
+            lines.append(code("{}; after = {}.after", add, row))
         if step in self._with_variables:
             each = [
                 code("value = values[name]"),
@@ -160,10 +164,12 @@ class _Generator:
                 *([] if is_tool else [code("parts.append(value); parts += texts")]),
             ]
             lines += block(code("for name, texts in {}.values:", row), each)
-            lines.append(code("for name in {}.unwritten: profile.text_of(name, values)", row))
+            needed = code("for name in {}.unwritten: profile.text_of(name, values)", row)
+            lines += block(code("if {}.unwritten:", row), [needed])
         return lines
 
-    def _template(self, step: DynamicSection) -> list[Code]:
+    def _template(self, step: DynamicSection, write: Callable[[Code], list[Code]]) -> list[Code]:
+        """`write` gives the lines that use its result: the text, its bound, and more."""
         result, templates = self._new_result(), self._profile.templates
         assert templates is not None
         id, is_always_selected = step.section["id"], step.section["when"] is True
@@ -174,11 +180,7 @@ class _Generator:
         else:  # it is compiled only if some context selects it
             compiled = code("{}({})", self._constant(templates.compiled), self._constant(id))
             call = code("{}.render(bits, variables, None)", compiled)
-        written = [
-            code("if after: parts.append('\\n\\n'); bound += 2"),
-            code("parts.append({0}[0]); bound += {0}[1]; after = 'body'", result),
-        ]
-        lines = [code("{} = {}", result, call), *block(code("if {}[0]:", result), written)]
+        lines = [code("{} = {}", result, call), *write(result)]
         if is_always_selected:
             return lines
         selected, bits = self._constant(step.selected), self._constant(step.bits)
@@ -187,6 +189,18 @@ class _Generator:
     def _new_result(self) -> Code:
         self._results.append(self._program.name("result"))
         return self._results[-1]
+
+
+def _appended(result: Code) -> list[Code]:
+    lines = [
+        code("if after: parts.append('\\n\\n'); bound += 2"),
+        code("parts.append({0}[0]); bound += {0}[1]; after = 'body'", result),
+    ]
+    return block(code("if {}[0]:", result), lines)
+
+
+def _tuple(items: Iterable[Code]) -> Code:
+    return code("({})", joined("", [code("{}, ", item) for item in items]))
 
 
 def _is_called(step: Step) -> bool:

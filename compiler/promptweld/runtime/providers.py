@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from promptweld.format.plan import Header
     from promptweld.runtime.details import Details
 
+Tools = list[dict[str, Any]]
+
 DEFAULT_TTL = "5m"  # left unsaid, since some older models refuse the field
 _NOT_IN_NAMES = re.compile(r"[^A-Za-z0-9_-]")
 _NAME_LENGTH = 64
@@ -29,7 +31,7 @@ def anthropic(
             system[-1]["cache_control"] = marker if ttl == DEFAULT_TTL else marker | {"ttl": ttl}
     request: dict[str, Any] = {"system": system} if system else {}
     request["messages"] = _turns(prompt, history, _plain_turn)
-    if tools := _joined(_declarations(prompt, "input_schema"), extra_tools):
+    if tools := _tools(prompt, extra_tools, _anthropic_tools):
         request["tools"] = tools
     if (schema := header["output_schema"]) is not None:
         request["output_config"] = {"format": {"type": "json_schema", "schema": json.loads(schema)}}
@@ -44,8 +46,7 @@ def openai_chat(
     request: dict[str, Any] = {
         "messages": _openai_messages(prompt, history, markers, "system", "text")
     }
-    own = [{"type": "function", "function": tool} for tool in _declarations(prompt, "parameters")]
-    if tools := _joined(own, extra_tools):
+    if tools := _tools(prompt, extra_tools, _chat_tools):
         request["tools"] = tools
     if named := _openai_schema(header):
         request["response_format"] = {"type": "json_schema", "json_schema": named}
@@ -59,9 +60,7 @@ def openai_responses(
     request: dict[str, Any] = {
         "input": _openai_messages(prompt, history, markers, "developer", "input_text")
     }
-    # Here `strict` must be stated, and it would refuse a schema with an optional parameter.
-    own = [{"type": "function", **t, "strict": False} for t in _declarations(prompt, "parameters")]
-    if tools := _joined(own, extra_tools):
+    if tools := _tools(prompt, extra_tools, _responses_tools):
         request["tools"] = tools
     if named := _openai_schema(header):
         request["text"] = {"format": {"type": "json_schema", **named}}
@@ -81,9 +80,7 @@ def bedrock(
             system.append({"cachePoint": point if ttl == DEFAULT_TTL else point | {"ttl": ttl}})
     request: dict[str, Any] = {"system": system} if system else {}
     request["messages"] = _turns(prompt, history, _bedrock_turn)
-    specs = _declarations(prompt, "inputSchema")
-    own = [{"toolSpec": spec | {"inputSchema": {"json": spec["inputSchema"]}}} for spec in specs]
-    if tools := _joined(own, extra_tools):
+    if tools := _tools(prompt, extra_tools, _bedrock_tools):
         request["toolConfig"] = {"tools": tools}
     if (schema := header["output_schema"]) is not None:
         named = {
@@ -98,8 +95,7 @@ def bedrock(
 def gemini(prompt: Details, history: Iterable[Any], extra_tools: Iterable[Any]) -> dict[str, Any]:
     header = prompt.header
     config: dict[str, Any] = {"system_instruction": prompt.texts[0]} if prompt.texts[0] else {}
-    functions = _declarations(prompt, "parameters_json_schema")
-    if tools := _joined([{"function_declarations": functions}] if functions else [], extra_tools):
+    if tools := _tools(prompt, extra_tools, _gemini_tools):
         config["tools"] = tools
     if (schema := header["output_schema"]) is not None:
         config["response_mime_type"] = "application/json"
@@ -107,29 +103,55 @@ def gemini(prompt: Details, history: Iterable[Any], extra_tools: Iterable[Any]) 
     return {"contents": _turns(prompt, history, _gemini_turn), "config": config}
 
 
-def _declarations(prompt: Details, schema_key: str) -> list[dict[str, Any]]:
-    """An empty description is left out, since Bedrock refuses one."""
-    declarations = prompt.tools()
-    for tool in declarations:
-        tool[schema_key] = tool.pop("parameters")
-        if not tool["description"]:
-            del tool["description"]
-    return declarations
-
-
-def _joined(tools: list[dict[str, Any]], extra_tools: Iterable[Any]) -> list[Any]:
+def _tools(prompt: Details, extra_tools: Iterable[Any], shaped: Callable[[Tools], Tools]) -> Tools:
+    """The profile's own in the provider's shape, and then the caller's."""
+    own = prompt.tools()
+    if extra_tools == ():
+        return own and shaped(own)
     # A model of an SDK, such as Gemini's `Tool`, would iterate as its fields.
     if isinstance(extra_tools, (str, dict)) or hasattr(extra_tools, "model_dump"):
         raise TypeError(f"extra_tools takes a list of tools, not one {type(extra_tools).__name__}")
-    return [*tools, *extra_tools]
+    return [*(own and shaped(own)), *extra_tools]
+
+
+def _declarations(tools: Tools, schema_key: str) -> Tools:
+    """An empty description is left out, since Bedrock refuses one."""
+    for tool in tools:
+        tool[schema_key] = tool.pop("parameters")
+        if not tool["description"]:
+            del tool["description"]
+    return tools
+
+
+def _anthropic_tools(tools: Tools) -> Tools:
+    return _declarations(tools, "input_schema")
+
+
+def _chat_tools(tools: Tools) -> Tools:
+    return [{"type": "function", "function": tool} for tool in _declarations(tools, "parameters")]
+
+
+def _responses_tools(tools: Tools) -> Tools:
+    # Here `strict` must be stated, and it would refuse a schema with an optional parameter.
+    return [{"type": "function", **t, "strict": False} for t in _declarations(tools, "parameters")]
+
+
+def _bedrock_tools(tools: Tools) -> Tools:
+    specs = _declarations(tools, "inputSchema")
+    return [{"toolSpec": spec | {"inputSchema": {"json": spec["inputSchema"]}}} for spec in specs]
+
+
+def _gemini_tools(tools: Tools) -> Tools:
+    return [{"function_declarations": _declarations(tools, "parameters_json_schema")}]
 
 
 def _turns(
     prompt: Details, history: Iterable[Any], turn: Callable[[str, str], dict[str, Any]]
 ) -> list[Any]:
     turns: list[Any] = []
-    for question, answer in prompt.examples():
-        turns += turn("user", question), turn("assistant", answer)
+    if len(prompt.texts) > 2:
+        for question, answer in prompt.examples():
+            turns += turn("user", question), turn("assistant", answer)
     if isinstance(history, (str, dict)):
         raise TypeError(f"history takes a list of messages, not one {type(history).__name__}")
     turns += history
@@ -156,7 +178,7 @@ def _openai_messages(
     messages = _turns(prompt, history, _plain_turn)
     parts: list[dict[str, Any]] = []
     content: str | list[dict[str, Any]] = prompt.texts[0]
-    for text, is_cached in _blocks(prompt, markers):
+    for text, is_cached in prompt.blocks() if markers else ():
         parts.append({"type": part_type, "text": text})
         if is_cached:
             parts[-1]["prompt_cache_breakpoint"] = {"mode": "explicit"}

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from promptweld.format import LOCALE
 
 if TYPE_CHECKING:
+    from promptweld.format import SectionText
     from promptweld.format.override import Override
-    from promptweld.runtime.profile import Profile
+    from promptweld.runtime import Profile
     from promptweld.runtime.rows import Row
     from promptweld.runtime.tenants import TenantView
-    from promptweld.runtime.writer import SectionText
 
 _WORDING_DIGITS = 16
 

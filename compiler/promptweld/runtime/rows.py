@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from promptweld.runtime.writer import SectionText
+from promptweld.format import SectionText
 
 if TYPE_CHECKING:
     from promptweld.format.plan import Kind

@@ -9,14 +9,14 @@ from __future__ import annotations
 from sys import getsizeof
 from typing import TYPE_CHECKING
 
+from promptweld.format import SectionText, Writer
+from promptweld.runtime import Profile
 from promptweld.runtime.memory import Memory
-from promptweld.runtime.profile import Profile
 from promptweld.runtime.rows import Row, tool_row
-from promptweld.runtime.writer import SectionText, Writer
 
 if TYPE_CHECKING:
+    from promptweld.format.override import Overrides
     from promptweld.format.plan import Kind, Section
-    from promptweld.runtime.writer import Overrides
 
 _MOST_ROWS = 256  # in one table
 _FEW_ROWS = 32  # so few that each may have its own copy of its text, which renders quicker

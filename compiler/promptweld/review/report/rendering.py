@@ -6,11 +6,11 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from promptweld import details_of
+from promptweld.format import SectionText
 from promptweld.format.plan import Plan, Section
 from promptweld.printing.tools import tool_text
 from promptweld.review.worst import Trials, worst_keywords
-from promptweld.runtime.prompt import details_of
-from promptweld.runtime.writer import SectionText
 from promptweld.text.placeholders import spell
 
 Pieces = tuple[str, ...]  # fixed texts, with a value between each two

@@ -2,22 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from promptweld.runtime import MALFORMED, Release
+from promptweld.format import MALFORMED, ContextBits, SectionText, Writer
 from promptweld.runtime.memory import Memory
 from promptweld.runtime.templates import Rendered, Template
 from promptweld.runtime.templates.pieces import Fixed, counted_nodes
-from promptweld.runtime.writer import SectionText, Writer
 from promptweld.text.values import needed_text
 
 if TYPE_CHECKING:
-    from promptweld.format.plan import Section
-    from promptweld.runtime.writer import Overrides
+    from promptweld.format.override import Overrides
+    from promptweld.format.plan import Plan, Section
 
 # An included fragment has no place of its own in a message.
 _INCLUDED: Section = {"id": "", "kind": "body", "layer": "", "block": 0, "when": True}
+
+
+class Templated(Protocol):
+    """A profile that has templates."""
+
+    plan: Plan
+    space: ContextBits
+
+    def fragment_bits(self, id: str) -> int: ...
+
+    def misfit(self) -> Exception: ...
 
 
 class _Included(NamedTuple):
@@ -28,34 +38,30 @@ class _Included(NamedTuple):
 class Templates:
     """What a profile keeps of its templates between renders."""
 
-    def __init__(
-        self, release: Release, profile: str, bits_read: Callable[[str], int], memory: Memory
-    ) -> None:
-        self._release, self._profile, self._plan = release, profile, release.plan(profile)
-        self.bits_read = bits_read  # by the fragment with that id
-        self.memory = memory
+    def __init__(self, profile: Templated, memory: Memory) -> None:
+        self.profile, self.memory = profile, memory
         self.included: dict[tuple[str, int], _Included] = {}  # by id, and the bits that it reads
         self._compiled: dict[str, Template] = {}
 
     def compiled(self, id: str) -> Template:
         if id not in self._compiled:
-            plan = self._plan
+            plan = self.profile.plan
             try:
-                self._compiled[id] = Template(id, plan["fragments"], plan, self._release.space)
+                self._compiled[id] = Template(id, plan["fragments"], plan, self.profile.space)
             except MALFORMED:
-                raise self._release.misfit(self._profile) from None
+                raise self.profile.misfit() from None
         return self._compiled[id]
 
     def start(self, bits: int, view: Overrides | None, variables: Mapping[str, Any]) -> Evaluation:
         evaluation: Evaluation = Evaluation()
-        evaluation.plan, evaluation.space = self._plan, self._release.space
+        evaluation.plan, evaluation.space = self.profile.plan, self.profile.space
         evaluation.bits, evaluation.view = bits, view
         evaluation.templates, evaluation.variables = self, variables
         evaluation.rendered, evaluation.included = {}, {}
         return evaluation
 
     def warm(self) -> None:
-        for id, fragment in self._plan["fragments"].items():
+        for id, fragment in self.profile.plan["fragments"].items():
             if "template" in fragment:
                 self.compiled(id)
 
@@ -124,7 +130,7 @@ class Evaluation(Writer):
         return found
 
     def _include(self, id: str) -> _Included:
-        key = id, self.bits & self.templates.bits_read(id)
+        key = id, self.bits & self.templates.profile.fragment_bits(id)
         if known := self.templates.included.get(key):
             return known
         text = SectionText(_INCLUDED, None)
