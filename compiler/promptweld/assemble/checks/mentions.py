@@ -30,6 +30,7 @@ class MentionCheck:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._names = {tool.name for tool in catalog.sources.tools.values()}
+        self._named_in: dict[str, list[str]] = {}  # by text, since profiles share most of theirs
         self._starts = {name[:end] for name in self._names for end in range(len(name) + 1)}
 
     def check(self, reaches: Sequence[Reach]) -> list[Diagnostic]:
@@ -77,13 +78,22 @@ class MentionCheck:
             for position, candidate in enumerate(joined):
                 if candidate.when == NEVER or "`" not in candidate.text:
                     continue
-                for mention in _matches(_MENTION, candidate.text, only_at_start=position > 0):
-                    if mention[1] in self._names:
-                        yield candidate._replace(text=mention[1])
-                for end in _matches(_UNFINISHED, candidate.text, only_at_start=position > 0):
-                    if end[1] in self._starts:
-                        key = end[0], candidate.holders
-                        unfinished[key] = any_of(unfinished.get(key, NEVER), candidate.when)
+                if position:  # only the span that was begun earlier is new
+                    mention = _MENTION.match(candidate.text)
+                    named = [mention[1]] if mention and mention[1] in self._names else []
+                else:
+                    named = self._tools_named(candidate.text)
+                yield from (candidate._replace(text=name) for name in named)
+                last_span = 0 if position else candidate.text.rfind("`")
+                end = _UNFINISHED.match(candidate.text, last_span)
+                if end and end[1] in self._starts:
+                    key = end[0], candidate.holders
+                    unfinished[key] = any_of(unfinished.get(key, NEVER), candidate.when)
+
+    def _tools_named(self, text: str) -> list[str]:
+        if text not in self._named_in:
+            self._named_in[text] = [name for name in _MENTION.findall(text) if name in self._names]
+        return self._named_in[text]
 
     def _is_allowed(self, name: str, ids: Collection[str]) -> bool:
         files = (file for id in ids for file in self._catalog.families[id].files.values())
@@ -121,10 +131,6 @@ def _texts(outline: Iterable[Reached]) -> Iterator[_Text]:
             yield _Text(found.when, node["text"], holders)
         elif node["op"] in ("variable", "print"):
             yield _Text(found.when, _VALUE, holders)
-
-
-def _matches(pattern: re.Pattern[str], text: str, only_at_start: bool) -> Iterable[re.Match[str]]:
-    return filter(None, [pattern.match(text)]) if only_at_start else pattern.finditer(text)
 
 
 def _distinct(ids: tuple[str, ...]) -> tuple[str, ...]:
