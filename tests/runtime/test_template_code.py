@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from promptweld import VariableError
-from promptweld.runtime import source, templates
+from promptweld.runtime import source
 from promptweld.runtime.templates import Template
 from promptweld.runtime.templates.pieces import Fixed, counted_nodes
 
@@ -60,7 +60,7 @@ def loop(value, nodes, depth=0):
 
 def test_source_is_made_only_from_literals_of_the_package():
     checked = 0
-    for path in Path(templates.__file__).parent.glob("*.py"):
+    for path in Path(source.__file__).parent.rglob("*.py"):
         calls = [n for n in ast.walk(ast.parse(path.read_text())) if isinstance(n, ast.Call)]
         for call in calls if path.name != "source.py" else []:
             name = ast.unparse(call.func).rpartition(".")[2]
