@@ -33,8 +33,13 @@ _tickets = count()
 Call = tuple[dict[str, Any], dict[str, str]]
 
 
-def write_rivals(root: Path, chinese: bool, production: bool = False) -> None:
-    """The project, and the same text as templates. `production` adds arms and an override."""
+def write_rivals(
+    root: Path, chinese: bool, production: bool = False, as_template: bool = False
+) -> None:
+    """The project, and the same text as templates. `production` adds arms and an override.
+
+    With `as_template`, the project too selects its sections in one Jinja file.
+    """
     rng, words = random.Random(2), vocabulary(chinese)
     sections = [(f"core.{n}", "") for n in range(7)]
     for axis, values in AXES.items():
@@ -66,6 +71,9 @@ def write_rivals(root: Path, chinese: bool, production: bool = False) -> None:
         "connectors": ["connectors.$connectors", "closing"],
     }
     (root / "promptweld.yaml").write_text(json.dumps(settings))
+    if as_template:
+        (root / "fragments/main.j2").write_text(f"---\nid: main\nversion: 1.0\n---\n{main}")
+        system = {"core": ["main"]}
     (root / "profiles/agent.yaml").write_text(json.dumps({"system": system}))
     assert build_project(root).ok
 
@@ -168,7 +176,8 @@ _FIRST_RENDERS = {
 }
 
 
-def compare_cold_starts(root: Path, rounds: int) -> None:
+def cold_starts(root: Path, rounds: int, with_library: bool) -> dict[str, list[float]]:
+    """`with_library` imports the standard modules that either needs before the clock starts."""
     context, variables = calls_over(lambda n: next(contexts(random.Random(4))) if not n else {})[0]
 
     def start(name: str, preloaded: list[str]) -> list[Any]:
@@ -178,11 +187,22 @@ def compare_cold_starts(root: Path, rounds: int) -> None:
 
     (_, ours, our_modules), (_, theirs, their_modules) = (start(n, []) for n in _FIRST_RENDERS)
     assert ours == theirs, "the rivals disagree"
-    standard = our_modules + their_modules
-    times = in_turn({n: lambda n=n: start(n, standard)[0] for n in _FIRST_RENDERS}, rounds * 3)
-    speed = verdict(ratio(times, "minijinja", "promptweld"), 1.5, at_least=True)
-    row = ("first render", *(duration(median(seconds)) for seconds in times.values()), *speed)
-    show("Import, load and render once", [("", *times, "beside minijinja", "goal", ""), row])
+    standard = our_modules + their_modules if with_library else []
+    return in_turn({n: lambda n=n: start(n, standard)[0] for n in _FIRST_RENDERS}, rounds * 3)
+
+
+def compare_cold_starts(plain: Path, template: Path, rounds: int) -> None:
+    rows = [("", *_FIRST_RENDERS, "beside minijinja", "goal", "")]
+    for label, root, with_library in (
+        ("plain fragments", plain, True),
+        ("plain fragments, standard library too", plain, False),
+        ("a Jinja template", template, True),
+        ("a Jinja template, standard library too", template, False),
+    ):
+        times = cold_starts(root, rounds, with_library)
+        speed = verdict(ratio(times, "minijinja", "promptweld"), 1.5, at_least=True)
+        rows.append((label, *(duration(median(seconds)) for seconds in times.values()), *speed))
+    show("Import, load and render once", rows)
 
 
 def compare_production(root: Path, rounds: int) -> None:
@@ -224,6 +244,7 @@ def run(scratch: Path, rounds: int) -> None:
     for label, chinese in (("English", False), ("Chinese", True)):
         write_rivals(scratch / label, chinese)
         compare_renders(scratch / label, label, rounds)
-    compare_cold_starts(scratch / "English", rounds)
+    write_rivals(scratch / "template", chinese=False, as_template=True)
+    compare_cold_starts(scratch / "English", scratch / "template", rounds)
     write_rivals(scratch / "production", chinese=False, production=True)
     compare_production(scratch / "production", rounds)
