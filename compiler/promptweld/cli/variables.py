@@ -38,9 +38,10 @@ def read_variables(pairs: list[tuple[str, str]], release: Release, profile: str)
 
 def _as_templates_need(texts: dict[str, str], release: Release, profile: str) -> dict[str, Any]:
     """JSON is read as JSON, except for a variable that is written as text, such as a document."""
+    plan = release.plan(profile)
     read = {
         part["name"]
-        for fragment in release.plan(profile)["fragments"].values()
+        for fragment in plan["fragments"].values()
         if "template" in fragment
         for node in descendants(fragment["nodes"])
         if not isinstance(node, str)
@@ -51,10 +52,11 @@ def _as_templates_need(texts: dict[str, str], release: Release, profile: str) ->
     if read.isdisjoint(texts):
         return {}
     from promptweld.emit.shapes import Anything, Sized, Text, options_of
-    from promptweld.emit.signatures import signatures_of
+    from promptweld.emit.signatures import variables_of
+    from promptweld.format.contexts import ContextSpace
 
     values = {}
-    for field in signatures_of(release).profiles[profile].variables:
+    for field in variables_of(plan, ContextSpace(release.index)):
         name, shapes = field.name, options_of(field.shape)
         if name not in read or name not in texts or any(isinstance(s, Text) for s in shapes):
             continue

@@ -76,6 +76,11 @@ def signatures_of(release: Release) -> Signatures:
     )
 
 
+def variables_of(plan: Plan, space: ContextSpace) -> tuple[Field, ...]:
+    """Those that one profile reads."""
+    return _variables(plan, sections_of(plan), space)
+
+
 def _axis(name: str, axis: OneOf | AnyOf) -> Axis:
     if "one_of" in axis:
         return Axis(name, tuple(axis["one_of"]), is_list=False, is_open=False)
