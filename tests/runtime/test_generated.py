@@ -126,9 +126,9 @@ def sources(monkeypatch):
 
     def recording(text, *arguments):
         found.append(text)
-        return compile(text, *arguments)
+        exec(text, *arguments)
 
-    monkeypatch.setattr(source, "compile", recording, raising=False)
+    monkeypatch.setattr(source, "exec", recording, raising=False)
     return found
 
 

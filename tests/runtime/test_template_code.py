@@ -78,9 +78,9 @@ def test_nothing_in_a_plan_reaches_the_source(monkeypatch):
 
     def spy(text, *rest):
         sources.append(text)
-        return compile(text, *rest)
+        exec(text, *rest)
 
-    monkeypatch.setattr(source, "compile", spy, raising=False)
+    monkeypatch.setattr(source, "exec", spy, raising=False)
     field = {"op": "field", "value": read(HOSTILE), "key": HOSTILE}
     nodes = [
         HOSTILE,
@@ -159,7 +159,8 @@ def test_marks_hold_fragments_anywhere_and_branches_outside_loops():
     compiled = template([body])
 
     def written(x):
-        return compiled.written(compiled.render(1, {"x": x}, lambda id: ("", 0))[2])
+        marks = compiled.written(compiled.render(1, {"x": x}, lambda id: ("", 0))[2])
+        return [(mark.what, mark.inside) for mark in marks]
 
     assert compiled.uses == ["u"]
     assert written([]) == [(body, None)]

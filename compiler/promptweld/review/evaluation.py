@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from promptweld.errors import VariableError
-from promptweld.runtime.templates import Masks, Template
+from promptweld.runtime.templates import Template
 
 if TYPE_CHECKING:
     from promptweld.format.expressions import Expression, Items
     from promptweld.format.plan import Declarations, Node
+    from promptweld.runtime.templates import Masks
 
 # From a context's bits and the variables to the text, or to None where `render` would raise.
 Writes = Callable[[int, Mapping[str, Any]], str | None]

@@ -62,7 +62,10 @@ class Program:
         """Adds a function, and gives its name."""
         name = self.name("function")
         whole = joined("\n", block(code("def {}({}):", name, joined(", ", parameters)), lines))
-        exec(compile(whole.source, GENERATED_FILE, "exec"), self._globals)
+        # `compile` could name the file, but its first call takes 1 ms to set up the `ast` module.
+        exec(whole.source, self._globals)
+        function = self._globals[name.source]
+        function.__code__ = function.__code__.replace(co_filename=GENERATED_FILE)
         return name
 
     def load(self, function: Code) -> Callable[..., Any]:

@@ -1,6 +1,9 @@
 """Renders a template's plan, by turning it into one Python function.
 
 No template engine runs here. `source` shows why nothing in a build can become code.
+
+A first render waits for this package's import. So its records are plain classes, and its protocols
+exist only for the type checker: `NamedTuple` and `Protocol` would add half to that time.
 """
 
 from __future__ import annotations
@@ -18,11 +21,15 @@ from promptweld.text.values import needed_text
 if TYPE_CHECKING:
     from promptweld.format.plan import Declarations, Fragment
 
-# Writes the fragment with that id, and bounds its tokens.
-Include: TypeAlias = Callable[[str], tuple[pieces.Fixed, int]]
-# The text, a bound on its tokens, marks for `Template.written`, and the pieces of the text.
-Rendered: TypeAlias = tuple[str, int, int, list[str]]
-Render: TypeAlias = Callable[[int, Mapping[str, Any], Include | None], Rendered]
+    # Writes the fragment with that id, and bounds its tokens.
+    Include: TypeAlias = Callable[[str], tuple[pieces.Fixed, int]]
+    # The text, a bound on its tokens, marks for `Template.written`, and the pieces of the text.
+    Rendered: TypeAlias = tuple[str, int, int, list[str]]
+    Render: TypeAlias = Callable[[int, Mapping[str, Any], Include | None], Rendered]
+
+    class Masks(Protocol):
+        def mask(self, axis: str, values: Iterable[str]) -> int: ...
+
 
 # All that generated code can name, besides its constants. It has no other built-ins.
 _HELPERS: Mapping[str, object] = {
@@ -59,10 +66,6 @@ _HELPERS: Mapping[str, object] = {
     "written_text": operations.written_text,
     "wrong_value_error": errors.wrong_value_error,
 }
-
-
-class Masks(Protocol):
-    def mask(self, axis: str, values: Iterable[str]) -> int: ...
 
 
 class Template:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Mapping
 from operator import length_hint
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from promptweld.errors import VariableError
 from promptweld.runtime.source import GENERATED_FILE
@@ -19,12 +19,15 @@ if TYPE_CHECKING:
     from promptweld.runtime.templates.scope import LoopLocals
 
 
-class Site(NamedTuple):
+class Site:
     """The expression that gave a value, and the loops around it by depth."""
 
-    expression: Expression
-    loops: Mapping[int, LoopLocals]
-    included: str | None = None  # the template that holds it, if another includes that one
+    def __init__(
+        self, expression: Expression, loops: Mapping[int, LoopLocals], included: str | None = None
+    ) -> None:
+        self.expression = expression
+        self.loops = loops
+        self.included = included  # the template that holds it, if another includes that one
 
 
 class WrongValue(Exception):

@@ -3,36 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from promptweld.format import MALFORMED, ContextBits, SectionText, Writer
 from promptweld.runtime.memory import Memory
-from promptweld.runtime.templates import Rendered, Template
+from promptweld.runtime.templates import Template
 from promptweld.runtime.templates.pieces import Fixed, counted_nodes
 from promptweld.text.values import needed_text
 
 if TYPE_CHECKING:
     from promptweld.format.override import Overrides
     from promptweld.format.plan import Plan, Section
+    from promptweld.runtime.templates import Rendered
+
+    class Templated(Protocol):
+        """A profile that has templates."""
+
+        plan: Plan
+        space: ContextBits
+
+        def fragment_bits(self, id: str) -> int: ...
+
+        def misfit(self) -> Exception: ...
+
 
 # An included fragment has no place of its own in a message.
 _INCLUDED: Section = {"id": "", "kind": "body", "layer": "", "block": 0, "when": True}
 
 
-class Templated(Protocol):
-    """A profile that has templates."""
-
-    plan: Plan
-    space: ContextBits
-
-    def fragment_bits(self, id: str) -> int: ...
-
-    def misfit(self) -> Exception: ...
-
-
-class _Included(NamedTuple):
-    text: SectionText
-    piece: Fixed | None  # None while its variables are open
+class _Included:
+    def __init__(self, text: SectionText, piece: Fixed | None) -> None:
+        self.text = text
+        self.piece = piece  # None while its variables are open
 
 
 class Templates:
@@ -96,7 +98,8 @@ class Evaluation(Writer):
             return super().write_fragment(id, text, inside)
         written, _, marks, pieces = self.render(id)
         text.nodes += counted_nodes(pieces)
-        for what, holder in self.templates.compiled(id).written(marks):
+        for mark in self.templates.compiled(id).written(marks):
+            what, holder = mark.what, mark.inside
             if isinstance(what, str):
                 text.labels.append(f"{holder} {what}")
             elif what["op"] == "body":
@@ -109,10 +112,11 @@ class Evaluation(Writer):
 
     def use(self, id: str) -> tuple[Fixed, int]:
         """Writes a fragment that a template includes, or the tenant's override of it."""
-        text, piece = self.included.get(id) or self._include(id)
+        included = self.included[id] = self.included.get(id) or self._include(id)
+        piece = included.piece
         if piece is None:
-            piece = self._filled(text)
-        self.included[id] = _Included(text, piece)
+            piece = self._filled(included.text)
+            self.included[id] = _Included(included.text, piece)
         return piece, piece.bound
 
     def printed(self) -> list[tuple[str, str]]:

@@ -7,7 +7,7 @@ holds a value only from a test of its type to its use, so all expressions share 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from promptweld.runtime.source import Code, Program, block, code, joined
 from promptweld.runtime.templates import filters, operations
@@ -32,10 +32,11 @@ AXIS_TYPES: Mapping[str, Callable[[str], object]] = {
 }
 
 
-class Place(NamedTuple):
-    scope: Scope
-    is_written: bool  # false where the value is only tested
-    depth: int = 0  # of expressions, within the current function
+class Place:
+    def __init__(self, scope: Scope, is_written: bool, depth: int = 0) -> None:
+        self.scope = scope
+        self.is_written = is_written  # false where the value is only tested
+        self.depth = depth  # of expressions, within the current function
 
     def deeper(self) -> Place:
         return Place(self.scope, self.is_written, self.depth + 1)
@@ -94,7 +95,7 @@ class Expressions:
             item: ops.Item = {"op": "item", "depth": over["depth"], "part": None}
             count, site = (
                 self._constant(over["unpack"]),
-                self._site(item, place._replace(scope=inner)),
+                self._site(item, Place(inner, place.is_written)),
             )
             each.insert(0, code("{}, = unpacked(t, {}, {})", target, count, site))
             target = code("t")
@@ -183,7 +184,7 @@ class Expressions:
 
     def _value(self, expression: Expression, place: Place) -> Code:
         if place.depth >= _DEEPEST:
-            value = self._value(expression, place._replace(depth=0))
+            value = self._value(expression, Place(place.scope, place.is_written))
             return self.call([code("return {}", value)], place.scope)
         return _WRITERS[expression["op"]](self, expression, place.deeper())
 
@@ -396,7 +397,7 @@ class Expressions:
 
         lines = self.loop(
             repeat["over"],
-            place._replace(depth=0),
+            Place(place.scope, place.is_written),
             lambda inner: append(repeat["value"], inner),
             append(repeat["otherwise"], place.scope),
         )

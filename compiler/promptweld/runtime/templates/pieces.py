@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -10,8 +9,6 @@ from promptweld.text.values import byte_length
 
 if TYPE_CHECKING:
     from promptweld.format.plan import Text
-
-_BLANK_LINES = re.compile(r"\s*\n")
 
 
 class Fixed(str):
@@ -56,5 +53,5 @@ def counted_nodes(pieces: Iterable[str]) -> list[str | Text]:
 
 def without_blank_lines(text: str) -> str:
     """Less those that it starts with."""
-    blank = _BLANK_LINES.match(text)
-    return text[blank.end() :] if blank else text
+    first_visible = len(text) - len(text.lstrip())
+    return text[text.rfind("\n", 0, first_visible) + 1 :]

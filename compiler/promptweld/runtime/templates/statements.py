@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from promptweld.runtime.source import Code, Program, block, code, joined
 from promptweld.runtime.templates.blocks import Block, WholeText
@@ -19,15 +19,20 @@ _MOST_LINES = 500  # its compiler takes about 10 KB for each line of the functio
 _NODES_AT_ONCE = 100
 
 
-class Mark(NamedTuple):
-    what: Body | Use | str  # a string is the label of a branch
-    inside: str | None  # the fragment whose body holds it
+class Mark:
+    def __init__(self, what: Body | Use | str, inside: str | None) -> None:
+        self.what = what  # a string is the label of a branch
+        self.inside = inside  # the fragment whose body holds it
 
 
-class _Position(NamedTuple):
-    scope: Scope
-    fragment: str | None  # whose body holds the nodes
-    depth: int  # of indents, within the current function
+class _Position:
+    def __init__(self, scope: Scope, fragment: str | None, depth: int) -> None:
+        self.scope = scope
+        self.fragment = fragment  # whose body holds the nodes
+        self.depth = depth  # of indents, within the current function
+
+    def indented(self, scope: Scope) -> _Position:
+        return _Position(scope, self.fragment, self.depth + 1)
 
 
 class Statements:
@@ -64,7 +69,7 @@ class Statements:
                 self._add_in_line(some, at, written)
 
     def _split_off(self, nodes: Sequence[Node], at: _Position) -> Code:
-        lines = self._block(nodes, at._replace(scope=at.scope.branch(), depth=0))
+        lines = self._block(nodes, _Position(at.scope.branch(), at.fragment, 0))
         names = [code("out, use, surplus, marks"), *at.scope.locals()]
         function = self._program.define(names, [*lines, code("return surplus, marks")])
         return code("surplus, marks = {}({})", function, joined(", ", names))
@@ -96,7 +101,7 @@ class Statements:
     def _add_body(self, body: Body, at: _Position, written: Block) -> None:
         outer = self._expressions.included
         self._expressions.included = body["id"] if at.fragment else None
-        self._add(body["nodes"], at._replace(fragment=body["id"]), written)
+        self._add(body["nodes"], _Position(at.scope, body["id"], at.depth), written)
         self._expressions.included = outer
 
     def _choice(self, branches: Sequence[Branch], at: _Position) -> list[Code]:
@@ -110,7 +115,7 @@ class Statements:
                 lines += block(code("else:"), self._branch(branches[1], at))
             return lines
         # Python compiles `elif` by recursion, which a long chain would overflow.
-        at = at._replace(scope=at.scope.branch(), depth=at.depth + 1)
+        at = at.indented(at.scope.branch())
         chain: list[Code] = []
         for number, branch in enumerate(branches):
             if number:
@@ -123,12 +128,12 @@ class Statements:
         marks = 0
         if "label" in branch and not at.scope.loops:
             marks = self._mark(branch["label"], at)
-        inner = at._replace(scope=at.scope.branch(), depth=at.depth + 1)
+        inner = at.indented(at.scope.branch())
         return self._block(branch["nodes"], inner, marks)
 
     def _loop(self, loop: Loop, at: _Position) -> list[Code]:
         def each(scope: Scope) -> list[Code]:
-            return self._block(loop["nodes"], at._replace(scope=scope, depth=at.depth + 1))
+            return self._block(loop["nodes"], at.indented(scope))
 
         otherwise = []
         if nodes := loop["otherwise"]:
