@@ -63,7 +63,7 @@ def joined(separator: LiteralString, parts: Iterable[object]) -> Code:
 
 
 def indented(lines: Iterable[Code]) -> Code:
-    """To stand between brackets. No literal holds a line break, so none is changed."""
+    """To go between brackets. No literal holds a line break, so none is changed."""
     return Code("".join(f"\n{line.source}" for line in lines).replace("\n", "\n  ") + "\n")
 
 

@@ -249,7 +249,7 @@ def _nothing_to_adopt(root: str | os.PathLike[str], tree: SourceTree) -> SetupEr
     remedy = "Copy your .md and .mdc files, or .j2 templates, there, or run `promptweld init`"
     unread = passed_over(root, tree.other_files(FRAGMENTS))
     if others := [f"{note.file} ({note.detail})" for note in unread]:
-        remedy = f"Rename what was passed over: {listing(others, most=3)}"
+        remedy = f"Rename what was ignored: {listing(others, most=3)}"
     folder = os.path.abspath(os.path.join(root, FRAGMENTS))
     return SetupError(f"there is nothing to adopt in {folder}. {remedy}")
 
