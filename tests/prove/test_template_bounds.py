@@ -84,6 +84,33 @@ def test_counts_of_an_axis_are_exact(project):
     assert planned == real
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "You have {{ v | length }} skills.",
+        '{{ "Count: " ~ v | length }}',
+        "{{ (v ~ v) | length }}",
+        "{% set b %}{{ v | length }} left{% endset %}{{ b | trim }}",
+    ],
+)
+def test_a_length_does_not_hold_its_variables_reserve(project, body):
+    planned, real = planned_and_real(project, body, {"v": {"reserve": 400}}, v="x" * 10**6)
+    assert real <= planned <= real + 20
+
+
+def test_a_value_beside_its_length_is_held_once(project):
+    declared = {"v": {"reserve": count(LONG)}}
+    planned, real = planned_and_real(project, "{{ v | length ~ ' ' ~ v }}", declared, v=LONG)
+    assert real <= planned <= real + 20
+
+
+def test_a_length_before_a_breakpoint_is_unstable(project):
+    project.settings(variables={"v": {"reserve": 400}})
+    project.fragment("t", "You have {{ v | length }} skills.", file="t.j2")
+    project.profile("p", system={"core": ["t"]}, cache={"min_tokens": 1})
+    assert "unstable-prefix" in project.codes()
+
+
 def test_deeply_nested_loops_take_few_steps(project, monkeypatch):
     steps, step = [], Accountant.step
     monkeypatch.setattr(Accountant, "step", lambda *args: steps.append(1) or step(*args))

@@ -91,7 +91,7 @@ class Print(TypedDict):
     value: Expression
     variables: list[str]  # whose reserves pay for it; not those that a loop around it pays for
     fixed_bytes: Count  # the most that it writes besides their text, such as a loop's index
-    times: NotRequired[dict[str, Count]]  # for those of `variables` that it writes more than once
+    times: NotRequired[dict[str, Count]]  # how often it writes each of `variables`, if not once
     defaults: NotRequired[Defaults]
 
 

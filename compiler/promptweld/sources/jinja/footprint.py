@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # The most bytes that a filter makes of one: "ΐ" in upper case, "&#34;" and "\u003c".
 _GROWTH = {"upper": 3, "lower": 2, "escape": 5, "tojson": 6}
 _BYTES_FOR_AN_ENTRY = 2  # grown by `tojson`, enough for its quotes and punctuation
+_LENGTH_DIGITS = 9  # each is paid as a token, and so these cover a length of any size
 
 
 class Footprint(NamedTuple):
@@ -216,4 +217,7 @@ class Footprints:
             return _of_text(str(len(collection["values"])))
         whole = self.of(collection)
         digits = len(str(whole.fixed_bytes)) if whole.fixed_bytes or not whole.sources else 0
-        return Footprint(whole.variables, whole.loop_variables, digits)
+        if whole.variables:
+            digits = max(digits, _LENGTH_DIGITS)
+        # None of their text is written, but they are named, since the number changes with them.
+        return Footprint(Counter(dict.fromkeys(whole.variables, 0)), whole.loop_variables, digits)

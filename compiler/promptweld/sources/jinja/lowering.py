@@ -108,7 +108,7 @@ class BodyWriter:
             "variables": sorted(footprint.variables),
             "fixed_bytes": footprint.fixed_bytes,
         }
-        if times := {name: n for name, n in sorted(footprint.variables.items()) if n > 1}:
+        if times := {name: n for name, n in sorted(footprint.variables.items()) if n != 1}:
             node["times"] = times
         defaults = self._encoder.footprints.defaults_printed(footprint)
         if defaults and expression["op"] != "variable":
