@@ -100,6 +100,7 @@ def test_memory_does_not_grow_with_tenants_or_values(project, monkeypatch):
     limit_memory(monkeypatch, limit)
     write_release(project, "one")
     prompts = project.load(on_render=lambda prompt: (prompt.tokens, prompt.receipt))
+    prompts.warm()
     prompts.render("p")
     tracemalloc.start()
     try:
@@ -183,6 +184,7 @@ def test_memory_stays_bounded_where_a_project_declares_many_values(project, monk
     project.write("fragments/b.md", "Two.")
     project.profile("p", system={"sops": ["tried"]})
     prompts = project.load()
+    prompts.warm()
     prompts.render("p", tenant="first")
     tracemalloc.start()
     try:

@@ -23,7 +23,7 @@ VARIABLES = {"a": {}, "b": {}, "topics": {}, "items": {"list": "bullets"}}
 Level = IntEnum("Level", {"HIGH": 7})
 Tone = StrEnum("Tone", {"WARM": "warm"})
 Mixed = Enum("Mixed", {"RED": "red", "OFF": False, "EARTH": (6, 24)})
-NOT_A_NUMBER = [float("nan"), numpy.float32("nan"), Decimal("sNaN"), numpy.datetime64("NaT")]
+NOT_A_NUMBER = [float("nan"), numpy.float32("nan"), Decimal("sNaN"), numpy.datetime64("NaT", "s")]
 
 
 class Model(pydantic.BaseModel):
