@@ -166,3 +166,12 @@ def test_working_calls_fit_and_what_is_required_cannot_be_left_out(project, seed
             for wrong in refused:
                 with pytest.raises(VariableError):
                     prompts.render("p", context=context, variables=wrong)
+
+
+def test_two_profiles_may_ask_only_for_one_variables_length(project):
+    project.settings(variables={"x": {}}, cache={"after": []})
+    templates = {"a": "{{ x | length }}", "b": "Has {% if x %}{{ x | length }}{% endif %}"}
+    for name, template in templates.items():
+        project.fragment(name, template, file=f"{name}.j2")
+        project.profile(name, system={"core": [name]})
+    assert signatures(project).shared.variables == (needed("x", Sized()),)

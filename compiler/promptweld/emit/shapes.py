@@ -82,7 +82,7 @@ def both(first: Shape, second: Shape) -> Shape:
             return MappingOf(both(first.value, second.value))
         case Record(), Record():
             return Record(merged_fields([*first.fields, *second.fields]))
-        case Sized(), ListOf() | MappingOf():
+        case Sized(), Sized() | ListOf() | MappingOf():
             return second
         case ListOf() | MappingOf(), Sized():
             return first
