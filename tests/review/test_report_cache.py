@@ -86,3 +86,16 @@ def test_could_share_gives_the_range_and_says_if_it_is_too_short(browser, compan
     assert card(browser, company)["Could share, with a breakpoint"] == {
         "a b": f"after core · {least}\N{EN DASH}{most} tokens{note}"
     }
+
+
+def test_conditions_far_apart_on_a_long_axis_are_told_apart(browser, company):
+    """Python gives 1 << n and 1 << (n + 61) the same hash."""
+    teams = [f"t{number}" for number in range(70)]
+    company.settings(
+        context={"team": {"one_of": teams}}, cache={"after": ["core"], "min_tokens": 1}
+    )
+    for name, team in {"a": "t1", "b": "t62"}.items():
+        company.profile(name, system={"core": ["safe", {"use": "plan", "when": {"team": team}}]})
+    rows = card(browser, company)
+    assert list(rows["always"]) == ["a", "b"]
+    assert list(rows["In some contexts"]) == ["a b"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -14,6 +14,7 @@ from promptweld.printing.table import count_words
 from promptweld.prove.costs import Costs
 from promptweld.prove.proof import LEAST, MOST, Proof
 from promptweld.review import Json
+from promptweld.review.compare.pieces import Piece
 from promptweld.review.prefixes import Prefix, PrefixSharing, prefixes_of
 from promptweld.review.report.candidates import candidate_pairs
 from promptweld.text.cuts import Count
@@ -32,10 +33,10 @@ class _Group:
 
 def sharing(assembly: Assembly, count: Count) -> Json:
     comparer = PrefixSharing(assembly.catalog.declared)
-    cached: dict[int, _Group] = {}  # by the text's hash, since the texts may fill much memory
+    cached: dict[Hashable, _Group] = {}
     for number, profile in enumerate(assembly.profiles.values()):
         for breakpoint, prefix in prefixes_of(profile.plan, profile.manifest):
-            group = cached.setdefault(hash(comparer.text(prefix)), _Group(prefix, {}, breakpoint))
+            group = cached.setdefault(_key(comparer.text(prefix)), _Group(prefix, {}, breakpoint))
             group.layers.setdefault(number, breakpoint["after"])
     groups = list(cached.values())
     candidates = candidate_pairs(comparer.text(group.prefix) for group in groups)
@@ -48,6 +49,11 @@ def sharing(assembly: Assembly, count: Count) -> Json:
         "allPairsCompared": next(candidates, None) is None,
         "openings": [writer.write(group) for group in _openings(assembly, comparer, cached)],
     }
+
+
+def _key(pieces: Sequence[Piece]) -> Hashable:
+    """Texts may fill much memory, so they are hashed. Masks are not: 1 and 1 << 61 hash alike."""
+    return tuple(piece.when for piece in pieces), hash(tuple(piece.text for piece in pieces))
 
 
 def _compare(
@@ -78,19 +84,19 @@ def _compare(
 
 
 def _openings(
-    assembly: Assembly, comparer: PrefixSharing, cached: dict[int, _Group]
+    assembly: Assembly, comparer: PrefixSharing, cached: dict[Hashable, _Group]
 ) -> Iterator[_Group]:
     """For each set of profiles, the longest start that they share and do not all cache."""
-    groups: dict[int, _Group] = {}
+    groups: dict[Hashable, _Group] = {}
     for number, profile in enumerate(assembly.profiles.values()):
         for layer, prefix in _layer_ends(profile.plan):
             if text := comparer.text(prefix):
-                groups.setdefault(hash(text), _Group(prefix)).layers.setdefault(number, layer)
-    caching = {digest: group.layers.keys() for digest, group in cached.items()}
-    longest = {tuple(group.layers): digest for digest, group in groups.items()}
-    for profiles, digest in longest.items():
-        if len(profiles) > 1 and not set(profiles) <= set(caching.get(digest, ())):
-            yield groups[digest]
+                groups.setdefault(_key(text), _Group(prefix)).layers.setdefault(number, layer)
+    caching = {key: group.layers.keys() for key, group in cached.items()}
+    longest = {tuple(group.layers): key for key, group in groups.items()}
+    for profiles, key in longest.items():
+        if len(profiles) > 1 and not set(profiles) <= set(caching.get(key, ())):
+            yield groups[key]
 
 
 def _layer_ends(plan: Plan) -> Iterator[tuple[str, Prefix]]:
