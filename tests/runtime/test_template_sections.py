@@ -225,6 +225,23 @@ def test_trimming_a_template_in_a_slot_keeps_its_count_and_bound(project, host, 
         assert prompt.tokens == count_prompt(prompt) <= project.manifest(profile)["tokens"]["max"]
 
 
+@pytest.mark.parametrize(
+    ("word", "after"), [("use", "tion"), ("the", "n"), ("it", "'s"), ("1", "2")]
+)
+@pytest.mark.parametrize("end", ["\n", "{% if name %} \n\n{% endif %}", " {{ task }}"])
+def test_trimming_the_end_of_a_template_in_a_slot_keeps_its_count_and_bound(
+    project, word, after, end
+):
+    project.fragment("t", f"Do{{% if name %}} this now {word}{end}{{% endif %}}", file="t.j2")
+    project.fragment("host", f"So %s%{after}", slots={"s": [{"use": "t"}]})
+    project.profile("p", system={"core": ["host"]})
+    prompt = render(project.load(), name="x", task="")
+    assert prompt.system == f"So Do this now {word}{after}"
+    assert prompt.tokens == count_prompt(prompt)
+    if "task" not in end:
+        assert prompt.tokens == project.manifest("p")["tokens"]["max"]
+
+
 def test_a_plain_fragment_that_starts_such_a_template_keeps_its_count_too(project):
     project.fragment("plain", "%task%\nbout the end")
     project.fragment("t", '{% include "plain.md" %}', file="t.j2")

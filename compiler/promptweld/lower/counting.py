@@ -17,8 +17,8 @@ def count_nodes(
 ) -> list[Node]:
     """Joins neighbouring strings, and counts each from its first cut to its last.
 
-    `is_trimmed` is for text in the middle of a line. A template loses the line breaks at its
-    start, also those of a fragment that it includes, and the cut after them goes too.
+    `is_trimmed` is for text in the middle of a line. A template loses the white space at its
+    ends, also that of a fragment that it includes, and the cuts beside it go too.
     """
     counted: list[Node] = []
     for is_text, run in groupby(nodes, key=lambda node: isinstance(node, str)):
@@ -26,15 +26,16 @@ def count_nodes(
             counted += [_count_inside(node, counter, is_trimmed) for node in run]
             continue
         text = "".join(map(str, run))
-        kept = text.lstrip() if is_trimmed else text
+        kept = text.strip() if is_trimmed else text
         if counter and (split := counter.split(kept)) and split.middle:
-            head = text.removesuffix(kept) + split.head
+            before, _, after = text.partition(kept)
+            head, tail = before + split.head, split.tail + after
             middle: Node = {
                 "op": "text",
                 "text": split.middle,
                 "tokens": counter.count(split.middle),
             }
-            counted += [node for node in (head, middle, split.tail) if node]
+            counted += [node for node in (head, middle, tail) if node]
         elif text:
             counted.append(text)
     return counted

@@ -101,6 +101,7 @@ class Place(NamedTuple):
     times: int | None = None  # how often the loops around them repeat them; None outside loops
     in_template: bool = False
     looped: tuple[str, ...] | None = None  # the variables of the outermost loop
+    is_inline: bool = False  # in a template that a slot uses
 
 
 class Accountant:
@@ -114,7 +115,7 @@ class Accountant:
         self._reserves = reserves
         self._sign = sign
 
-    def fragment(self, id: str, tails: Tails, place: Place) -> Tails:
+    def fragment(self, id: str, tails: Tails, place: Place, is_used: bool = False) -> Tails:
         fragment = self._reach.plan["fragments"][id]
         if "template" not in fragment:
             return self.nodes(fragment["nodes"], tails, place)
@@ -122,7 +123,8 @@ class Accountant:
             tails = self.step(tails, place, self.counter.forget)
         self.has_chosen = True
         tails = self.step(tails, place, lambda tail: (0, tail._replace(indent="")))
-        tails = self.nodes(fragment["nodes"], tails, place._replace(loops=(), in_template=True))
+        inside = place._replace(loops=(), in_template=True, is_inline=is_used)
+        tails = self.nodes(fragment["nodes"], tails, inside)
         return self.step(tails, place, self.counter.trim)
 
     def nodes(self, nodes: Sequence[Node], tails: Tails, place: Place) -> Tails:
@@ -133,7 +135,7 @@ class Accountant:
     def _node(self, node: Node, tails: Tails, place: Place) -> Tails:
         counter = self.counter
         if isinstance(node, str):
-            return self.step(tails, place, lambda tail: counter.text(tail, node))
+            return self.step(tails, place, lambda tail: counter.text(tail, node, place.is_inline))
         if node["op"] == "text":
             self._charge(place, node["tokens"])
             return self.step(tails, place, counter.cut)
@@ -151,7 +153,8 @@ class Accountant:
         if node["op"] == "body":
             return self.nodes(node["nodes"], tails, place)
         if node["op"] == "use":
-            return self.fragment(node["id"], self.step(tails, place, counter.close_gap), place)
+            tails = self.step(tails, place, counter.close_gap)
+            return self.fragment(node["id"], tails, place, is_used=True)
         if node["op"] == "join":
             tails = self.step(tails, place, counter.close_gap)  # a join in a join always writes
             tails = self.step(tails, place, lambda tail: (0, tail._replace(gap=None)))

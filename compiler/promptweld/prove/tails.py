@@ -36,24 +36,27 @@ class TailCounter:
         self._sign = sign
         self.starts_at_cut = True  # in every context, of the section that is being counted
 
-    def text(self, tail: Tail, text: str) -> Step:
+    def text(self, tail: Tail, text: str, is_inline: bool = False) -> Step:
+        """`is_inline` is for a template in a slot: its last word may join the text after it."""
         text = (tail.gap or "") + text
         if tail.indent is not None:
             text = tail.indent + text
             text = text[text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1 :]
             if not text.strip():
                 return 0, tail._replace(gap="", indent=text)
+        text = (tail.text or "") + text
+        kept = text.rstrip() if is_inline else text
+        blank = text[len(kept) :]
         if tail.text is None:
-            split = split_at_cuts(text)
+            split = split_at_cuts(kept)
             tokens = self._unknown(split.head if split else text)
-            tokens += self._count(split.middle + split.tail) if split else 0
-            return tokens, Tail(split and split.tail, after=tail.after)
-        text = tail.text + text
+            tokens += self._count(split.middle + split.tail + blank) if split else 0
+            return tokens, Tail(split and split.tail + blank, after=tail.after)
         opening = tail.opening and not text.strip(" \t")
         if tail.opening and not opening:
             self.starts_at_cut &= starts_at_cut(text)
         tokens = self._count(text) - self._count(tail.text)
-        return tokens, Tail(tail_of(text), opening=opening, after=tail.after)
+        return tokens, Tail(tail_of(kept) + blank, opening=opening, after=tail.after)
 
     def cut(self, tail: Tail) -> Step:
         """Before counted text, and at a template's value."""
