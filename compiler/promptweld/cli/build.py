@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from promptweld.cli.common import (
+    assemble_here,
     echo_diagnostics,
     echo_json,
     failure_json,
@@ -155,7 +156,6 @@ def check(
 
 
 def _check_against(base: str, strict: bool, no_breaking: bool, tag_filter: bool) -> BuildResult:
-    from promptweld.cli.recalling import assemble_here
     from promptweld.diagnostics import has_errors, in_order
     from promptweld.driver.build import result_of
     from promptweld.driver.on_demand import Assembled, Revisions

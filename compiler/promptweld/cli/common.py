@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
@@ -83,14 +84,20 @@ def showing_progress() -> Iterator[Progress | None]:
             click.echo(f"\r{'':<40}\r", nl=False, err=True)
 
 
-def compile_here(tag_filter: bool, part: Part | None = None) -> Assembly:
-    from promptweld.driver.compile import compile_project, open_project
+def assemble_here(assemble: Callable[..., Assembly]) -> Assembly:
+    """`assemble` takes the keywords `tree` and `progress`."""
+    from promptweld.driver.compile import open_project
 
     tree = click.get_current_context().meta[TREE_KEY] = open_project(".")
     with showing_progress() as progress:
-        return compile_project(
-            ".", tag_filter=tag_filter, parallel=True, progress=progress, tree=tree, part=part
-        )
+        return assemble(tree=tree, progress=progress)
+
+
+def compile_here(tag_filter: bool, part: Part | None = None, keep_plans: bool = True) -> Assembly:
+    from promptweld.driver.compile import compile_project
+
+    compiling = partial(compile_project, ".", tag_filter=tag_filter, parallel=True)
+    return assemble_here(partial(compiling, part=part, keep_plans=keep_plans))
 
 
 def compile_sources(output_format: str, tag_filter: bool = True) -> Assembly:

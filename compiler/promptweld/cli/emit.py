@@ -10,10 +10,10 @@ import click
 
 from promptweld.cli.common import (
     TREE_KEY,
+    compile_here,
     echo_diagnostics,
     echo_json,
     format_option,
-    showing_progress,
 )
 from promptweld.errors import SetupError
 
@@ -53,18 +53,15 @@ class EmitResult(NamedTuple):
 @format_option()
 def emit(check: bool, force: bool, output_format: str) -> None:
     """Write typed Python, TypeScript and agent files."""
-    from promptweld.driver.compile import compile_project, open_project, release_of
+    from promptweld.driver.compile import release_of
 
     if check and force:
         raise click.UsageError("--check writes nothing, so it takes no --force")
-    tree = click.get_current_context().meta[TREE_KEY] = open_project(".")
-    with showing_progress() as progress:
-        assembly = compile_project(
-            ".", parallel=True, progress=progress, tree=tree, keep_plans=False
-        )
+    assembly = compile_here(tag_filter=True, keep_plans=False)
     if errors := [found for found in assembly.diagnostics if found.severity == "error"]:
         result = EmitResult(False, errors, [])
     else:
+        tree = click.get_current_context().meta[TREE_KEY]
         result = emit_here(release_of(assembly), tree, check=check, force=force)
     if output_format == "json":
         echo_json(result.to_json())

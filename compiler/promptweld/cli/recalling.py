@@ -2,25 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-import click
-
-from promptweld.cli.common import TREE_KEY, exit_with_errors, showing_progress
+from promptweld.cli.common import assemble_here, exit_with_errors
 
 if TYPE_CHECKING:
-    from promptweld.assemble.project import Assembly
     from promptweld.driver.on_demand import Assembled, Revisions
-
-
-def assemble_here(assemble: Callable[..., Assembly]) -> Assembly:
-    """`assemble` takes the keywords `tree` and `progress`."""
-    from promptweld.driver.compile import open_project
-
-    tree = click.get_current_context().meta[TREE_KEY] = open_project(".")
-    with showing_progress() as progress:
-        return assemble(tree=tree, progress=progress)
 
 
 def current_build(revisions: Revisions, output_format: str) -> Assembled:

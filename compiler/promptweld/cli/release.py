@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import sys
-from functools import partial
 
 import click
 
 from promptweld.cli.build import echo_result, strict_option
-from promptweld.cli.common import echo_json, format_option, tag_filter_option
+from promptweld.cli.common import compile_here, echo_json, format_option, tag_filter_option
 from promptweld.cli.files import is_standard_output, output_option, write_output
-from promptweld.cli.recalling import assemble_here
 from promptweld.errors import SetupError
 
 
@@ -22,14 +20,12 @@ from promptweld.errors import SetupError
 def pack(output: str, strict: bool, tag_filter: bool, output_format: str) -> None:
     """Write a release zip that has the same bytes on every machine."""
     from promptweld.driver.build import result_of
-    from promptweld.driver.compile import compile_project, release_of
+    from promptweld.driver.compile import release_of
     from promptweld.driver.pack import pack_release
 
     if is_standard_output(output) and sys.stdout.isatty():
         raise SetupError("a zip cannot be shown on a terminal; redirect it, or name a file")
-    assembly = assemble_here(
-        partial(compile_project, ".", tag_filter=tag_filter, parallel=True, keep_plans=False)
-    )
+    assembly = compile_here(tag_filter, keep_plans=False)
     result = result_of(assembly, strict)
     if result.ok:
         write_output(output, pack_release(release_of(assembly)))
