@@ -112,7 +112,9 @@ def printed_values(
 ) -> list[tuple[str, str]]:
     """Each text that a prompt took from a variable, with its name. This is slow for templates."""
     printed = [(name, values[name]) for row in rows for name, _ in row.values]
-    return printed + evaluation.printed() if evaluation else printed
+    if evaluation:
+        printed += evaluation.printed(text for row in rows for text in row.sections)
+    return printed
 
 
 # Weak, so that a build which is no longer served takes its meter with it.

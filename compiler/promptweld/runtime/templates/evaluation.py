@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol
 
 from promptweld.format import MALFORMED, ContextBits, SectionText, Writer
@@ -119,8 +119,8 @@ class Evaluation(Writer):
             self.included[id] = _Included(included.text, piece)
         return piece, piece.bound
 
-    def printed(self) -> list[tuple[str, str]]:
-        """Each text that the templates took from a variable, with its name. This is slow."""
+    def printed(self, sections: Iterable[SectionText]) -> list[tuple[str, str]]:
+        """Each text that their templates took from a variable, with its name. This is slow."""
         found: list[tuple[str, str]] = []
 
         def use(id: str) -> tuple[Fixed, int]:
@@ -128,9 +128,15 @@ class Evaluation(Writer):
             found.extend((name, self._text_of(name)) for name in self.included[id].text.names)
             return written
 
-        for id in list(self.rendered):
-            texts = self.templates.compiled(id).printed(self.bits, self.variables, use)
-            found += [(name, text) for name in texts for text in texts[name]]
+        fragments = self.plan["fragments"]
+        for body, inside in (pair for text in sections for pair in text.bodies):
+            # One that another template includes is a part of that one's function.
+            is_apart = inside is None or (
+                inside in fragments and "template" not in fragments[inside]
+            )
+            if is_apart and body["id"] in self.rendered:
+                texts = self.templates.compiled(body["id"]).printed(self.bits, self.variables, use)
+                found += [(name, text) for name in texts for text in texts[name]]
         return found
 
     def _include(self, id: str) -> _Included:
