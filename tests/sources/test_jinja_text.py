@@ -39,6 +39,15 @@ DATA = [
 SOURCES = [
     "{% for i in (xs if x) %}{{ i }}{% else %}none{% endfor %}",
     # Assignments
+    *(
+        f"{{% set s = {start} %}}{{% if x %}}{{% set s = s ~ '<' %}}{{% endif %}}"
+        "{% if fast %}{% set s = s ~ y %}{% elif m %}{% set s = s ~ ' ' %}{% endif %}" + use
+        for start in ("y", "xs | length", "m.a | default(0)")
+        for use in (
+            "[{{ s }}] {{ s | upper }} {{ s | tojson }} {{ s | trim | e }} {{ s ~ s }}",
+            "{{ s is string }} {{ s == 7 }} {{ s == 0 }} {{ s or 'none' }} {{ s ~ '' == '0' }}",
+        )
+    ),
     "{% set y = x ~ '!' %}{{ y }}{% set y = y ~ y %}{{ y }}",
     "{% if x %}{% set y = 1 %}{% elif xs %}{% set y = 2 %}{% endif %}{{ y }}",
     "{% if x %}{% set z = 1 %}{% endif %}{{ z | default('no') }}{{ z is defined }}",

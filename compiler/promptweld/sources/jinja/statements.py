@@ -111,6 +111,8 @@ class Writer:
 
     def _printed(self, value: Value) -> Value:
         """Drops the cases that cannot be reached here, and labels the rest."""
+        if isinstance(value, Choice) and value.as_text:
+            return self._printed(value.as_text)
         if isinstance(value, Choice):
             return self._compilation.for_each_case([value], lambda cases: self._printed(cases[0]))
         if isinstance(value, Text):

@@ -151,6 +151,7 @@ class Choice(Value):
 
     cases: tuple[Case, ...]
     axis: TypedAxis | None = None  # it is the value of this `one_of` axis
+    as_text: Value | None = field(default=None, compare=False)  # a shorter form, if it has one
 
     def __post_init__(self) -> None:
         self._measure(part for case in self.cases for part in (case.when, case.value))
@@ -221,7 +222,7 @@ def text_of(values: Iterable[Value]) -> Value:
     pieces: list[Value] = []
     run: list[Known] = []
     for value in values:
-        for piece in value.pieces if isinstance(value, Text) else (value,):
+        for piece in _pieces_of(value):
             if isinstance(piece, Known):
                 run.append(piece)
             elif run:
@@ -232,6 +233,12 @@ def text_of(values: Iterable[Value]) -> Value:
     if not pieces:
         return next(iter(_merged(run)), EMPTY)
     return Text((*pieces, *_merged(run)))
+
+
+def _pieces_of(value: Value) -> tuple[Value, ...]:
+    if isinstance(value, Choice) and value.as_text:
+        value = value.as_text
+    return value.pieces if isinstance(value, Text) else (value,)
 
 
 def _merged(run: list[Known]) -> list[Known]:
@@ -268,9 +275,7 @@ def merge_assignments(cases: list[Case]) -> Value:
     A start that all cases share is taken out, so that adding to a text in many `if` blocks
     does not double it each time.
     """
-    if not all(_is_text(case.value) for case in cases):
-        return choice_of(cases)
-    rows = [case.value.pieces if isinstance(case.value, Text) else (case.value,) for case in cases]
+    rows = [_pieces_of(case.value) for case in cases]
     shared = 0
     for first, *others in zip(*rows, strict=False):
         if any(other is not first for other in others):
@@ -279,7 +284,11 @@ def merge_assignments(cases: list[Case]) -> Value:
     if not shared:
         return choice_of(cases)
     rests = [c._replace(value=text_of(row[shared:])) for c, row in zip(cases, rows, strict=True)]
-    return text_of([*rows[0][:shared], choice_of(rests)])
+    text = text_of([*rows[0][:shared], choice_of(rests)])
+    if all(_is_text(case.value) for case in cases):
+        return text
+    merged = choice_of(cases)  # where nothing was added, it may be a number, a list or undefined
+    return Choice(merged.cases, merged.axis, text) if isinstance(merged, Choice) else merged
 
 
 def _is_text(value: Value) -> bool:
