@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from promptweld.format import conditions
 from promptweld.format.contexts import ContextSpace
 from promptweld.overrides import OverrideStore
 from promptweld.prove import solver
@@ -72,6 +73,35 @@ def test_twice_the_switches_take_twice_the_steps_and_stay_exact(project, monkeyp
         return len(steps)
 
     assert 2.3 * steps_for(150) > steps_for(300)
+
+
+def test_a_value_that_many_branches_add_to_stays_small(project):
+    additions = [f"{{% if x.f{n} %}}{{% set s = s ~ ' (w{n})' %}}{{% endif %}}" for n in range(25)]
+    project.settings(variables={"x": {"reserve": 1}})
+    project.fragment("f", "{% set s = x.name %}" + "".join(additions) + "{{ s }}", file="f.j2")
+    project.profile("p", system={"sops": ["f"]})
+    everything = {"name": "Ann"} | {f"f{n}": True for n in range(25)}
+    prompt = project.load().render("p", variables={"x": everything})
+    assert prompt.system == "Ann" + "".join(f" (w{n})" for n in range(25))
+    assert project.manifest("p")["tokens"]["max"] == prompt.tokens + 3
+    assert project.index()["profiles"]["p"]["size"] < 20_000
+
+
+@pytest.mark.parametrize("kind", ["rivals", "nested"])
+def test_branches_with_no_text_around_them_take_few_steps(project, monkeypatch, kind):
+    if kind == "rivals":
+        body = "".join(f"{{% if x == '{n}' %}} w {{{{ x }}}}{{% endif %}}\n" for n in range(40))
+    else:
+        body = "{{ x.a }}"
+        for n in range(7):
+            body = f"{{% if x.f{n} %}}{body}{{{{ x.b }}}}{{% else %}}{body}{{% endif %}}"
+    project.settings(variables={"x": {"reserve": 5}})
+    project.fragment("f", body, file="f.j2")
+    project.profile("p", system={"sops": ["f"]})
+    steps, real = [], conditions.combine
+    monkeypatch.setattr(conditions, "combine", lambda *args: steps.append(1) or real(*args))
+    assert project.build().profiles[0]["tokens"]["max"] == (10 if kind == "rivals" else 64)
+    assert len(steps) < 100_000
 
 
 def test_slots_and_includes_that_multiply_are_refused(project):

@@ -115,19 +115,28 @@ class ContextSpace(ContextBits):
             return ALWAYS if covers else condition
         if condition[0] == "any":
             return condition
-        allowed: dict[int, int] = {}  # by `one_of` axis, the values that are left
+        allowed: dict[int, int] = {}  # by `one_of` axis or set of rival tests, the bits left
+        named: set[int] = set()  # those for which an operand says which bits are allowed
         others: list[Condition] = []
         for operand in condition[1:] if condition[0] == "all" else (condition,):
             is_negated = isinstance(operand, tuple) and operand[0] == "not"
             bits = operand[1] if is_negated else operand
             axis = self.unknown_of(lowest_bit(bits)) if isinstance(bits, int) else 0
-            if axis & self._one_of_bits and not bits & ~axis:
+            if axis & self.exclusive_bits and not bits & ~axis:
                 allowed[axis] = allowed.get(axis, axis) & (~bits if is_negated else bits)
+                if not is_negated:
+                    named.add(axis)
             elif negate(operand) in others:
                 return NEVER
             else:
                 others.append(operand)
-        return all_of(*(bits for axis, bits in allowed.items() if bits != axis), *others)
+        left: list[Condition] = []
+        for axis, bits in allowed.items():
+            if axis & self._one_of_bits:
+                left.append(ALWAYS if bits == axis else bits)
+            else:  # a later test may join the rivals, so "none of these" must stay a negation
+                left.append(bits if axis in named else negate(axis & ~bits))
+        return all_of(*left, *others)
 
     def values(self, bits: int) -> dict[str, list[str]]:
         """The values that `bits` stand for, by axis."""

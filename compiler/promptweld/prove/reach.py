@@ -64,6 +64,16 @@ class Reached(NamedTuple):
         return [node["name"]] if node["op"] == "variable" else []
 
 
+class _Sought(NamedTuple):
+    text: bool  # fixed text that is not blank
+    values: bool  # and all that loops write: only the run-time values tell whether these show
+
+
+_SURELY = _Sought(text=True, values=False)
+_PERHAPS = _Sought(text=False, values=True)
+_ANYTHING = _Sought(text=True, values=True)
+
+
 def space_for(plan: Plan, space: ContextSpace) -> ContextSpace:
     """The build's space, or a copy that can take the tests of the plan's templates."""
     dynamic = any("dynamic" in fragment for fragment in plan["fragments"].values())
@@ -130,20 +140,44 @@ class Reach:
         if "template" not in fragment:
             return self.condition(fragment.get("visible", True))
         if id not in self._shows:
-            surely, perhaps = [], []
-            for when, node, _, in_loop, _ in self.walk(fragment["nodes"]):
-                is_visible = text_of(node).strip() != ""
-                if is_visible and not in_loop:
-                    surely.append(when)
-                elif is_visible or _is_value(node):
-                    perhaps.append(when)
-                if surely[-1:] == [ALWAYS]:
-                    break
-            shows = any_of(*surely)
-            if shows != ALWAYS and perhaps:  # then only the values can tell
-                shows = any_of(shows, all_of(any_of(*perhaps), self.space.switch(["shows", id])))
+            nodes = fragment["nodes"]
+            shows = self._writes(nodes, (), _SURELY)
+            if shows != ALWAYS and (perhaps := self._writes(nodes, (), _PERHAPS)) != NEVER:
+                shows = any_of(shows, all_of(perhaps, self.space.switch(["shows", id])))
             self._shows[id] = shows
         return self._shows[id]
+
+    def _writes(self, nodes: Sequence[Node], loops: Loops, sought: _Sought) -> Condition:
+        """When any such node is written. It follows the nesting, as paths can be far more."""
+        found = []
+        for node in nodes:
+            found.append(self._node_writes(node, loops, sought))
+            if found[-1] == ALWAYS:
+                break
+        return any_of(*found)
+
+    def _node_writes(self, node: Node, loops: Loops, sought: _Sought) -> Condition:
+        if isinstance(node, str) or node["op"] == "text" or node["op"] == "gap":
+            return ALWAYS if sought.text and text_of(node).strip() else NEVER
+        if node["op"] == "body" or node["op"] == "join":
+            return self._writes(node["nodes"], loops, sought)
+        if node["op"] == "use":
+            return self._writes(self.plan["fragments"][node["id"]]["nodes"], (), sought)
+        if node["op"] == "if":
+            ways = [
+                (taken, self._writes(branch["nodes"], loops, sought) if branch else NEVER)
+                for taken, branch in self.branches(node, loops)
+            ]
+        elif node["op"] == "for":
+            entered, inside = self.has_items(node, loops), (*loops, Iteration(id(node)))
+            each = self._writes(node["nodes"], inside, _ANYTHING) if sought.values else NEVER
+            otherwise = self._writes(node["otherwise"], loops, sought)
+            ways = [(entered, each), (negate(entered), otherwise)]
+        else:
+            return ALWAYS if sought.values else NEVER
+        if all(writes == ALWAYS for _, writes in ways):
+            return ALWAYS
+        return any_of(*(all_of(taken, writes) for taken, writes in ways))
 
     def both(self, first: Condition, second: Condition) -> Condition:
         """Less what the axes' own rules settle."""
@@ -249,7 +283,3 @@ class Reach:
 def _is_unconditional(fragment: Fragment) -> bool:
     """A quick test for the usual fragment, which has nothing but `nodes`."""
     return len(fragment) == 1
-
-
-def _is_value(node: Node) -> bool:
-    return not isinstance(node, str) and node["op"] in ("print", "variable")
