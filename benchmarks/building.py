@@ -128,9 +128,14 @@ def compare_with_clean_build(root: Path, rounds: int) -> Iterator[Sequence[str]]
     project = Project(root)
     watched = Project(shutil.copytree(root, root.with_name(f"{root.name}-watched")))
     profile, shared = watched.root / "profiles/role1.yaml", "fragments/core/safety.md"
+
+    def first_render() -> float:
+        sleep(2)  # after the last round's saves the watcher collects garbage, on one of two cores
+        return project.run_afresh("render", "role1")
+
     with watching(watched) as save:
         work = {  # each with its goal, if it has one
-            "render, empty caches": (lambda: project.run_afresh("render", "role1"), 0.33),
+            "render, empty caches": (first_render, 0.33),
             "explain, empty caches": (lambda: project.run_afresh("explain", "role1"), 0.33),
             "clean build": (lambda: project.run_afresh("build"), None),
             "render": (lambda: project.run("render", "role1"), 0.33),

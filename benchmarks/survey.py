@@ -1,5 +1,6 @@
 """Times every command, runtime method and route: on the example, and at two sizes tenfold apart."""
 
+import gc
 import json
 import random
 import shlex
@@ -55,6 +56,7 @@ def command(subject: Subject, line: str, label: str = "") -> tuple[str, str, flo
 
 def call(label: str, work: Callable[[], object], seconds: float = 0.15) -> tuple[str, str, float]:
     work()
+    gc.collect()  # or one row would pay for the garbage of all before it
     calls, start = 0, perf_counter()
     while (spent := perf_counter() - start) < seconds:
         for _ in range(1 + calls // 10):
