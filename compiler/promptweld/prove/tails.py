@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from promptweld.text.cuts import Count, split_at_cuts, starts_at_cut, tail_of
-from promptweld.text.values import byte_length
+from promptweld.text.values import byte_length, without_blank_lines
 
 if TYPE_CHECKING:
     from promptweld.format.plan import Kind
@@ -40,8 +40,7 @@ class TailCounter:
         """`is_inline` is for a template in a slot: its last word may join the text after it."""
         text = (tail.gap or "") + text
         if tail.indent is not None:
-            text = tail.indent + text
-            text = text[text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1 :]
+            text = without_blank_lines(tail.indent + text)
             if not text.strip():
                 return 0, tail._replace(gap="", indent=text)
         text = (tail.text or "") + text

@@ -6,6 +6,7 @@ import unicodedata
 from promptweld import limits
 from promptweld.diagnostics import Diagnostic, TextPlaces, diagnose
 from promptweld.text.tokens import overlong_whitespace
+from promptweld.text.values import without_blank_lines
 
 _MOST_REPORTED = 20
 _SUSPECT = re.compile("[\u202a-\u202e\u2066-\u2069\U000e0000-\U000e01ef\ud800-\udfff]+")
@@ -18,8 +19,8 @@ _FLAGS = {
 
 def normalise_body(text: str) -> tuple[str, int]:
     """The text less its leading blank lines and trailing white space, and the lines dropped."""
-    start = text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1
-    return text[start:].rstrip(), text.count("\n", 0, start)
+    kept = without_blank_lines(text)
+    return kept.rstrip(), text.count("\n", 0, len(text) - len(kept))
 
 
 def with_lf(text: str) -> str:

@@ -26,6 +26,12 @@ def byte_length(text: str) -> int:
     return len(text.encode("utf-8", "surrogatepass"))
 
 
+def without_blank_lines(text: str) -> str:
+    """Less those that it starts with."""
+    first_visible = len(text) - len(text.lstrip())
+    return text[text.rfind("\n", 0, first_visible) + 1 :]
+
+
 def underlying(value: object) -> object:
     """An enum member's value, a plain `str` or `bool` for their look-alikes, and None for NaN."""
     if type(value) in _PLAIN_TYPES:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import dropwhile
 from typing import NamedTuple
@@ -11,10 +10,9 @@ from promptweld.format.conditions import ALWAYS, Condition, all_of, holds, negat
 from promptweld.format.plan import Kind, Loop, Node, Section
 from promptweld.format.walk import nodes_of, sections_of, text_of
 from promptweld.prove.reach import Iteration, Loops, Reach
-from promptweld.text.values import default_text
+from promptweld.text.values import default_text, without_blank_lines
 
 FILLER = "x"  # one token in any tokenizer; it stands for a value that has no default
-_LEADING_BLANK_LINES = re.compile(r"\A\s*\n")
 _LONGEST_LOOP = 1_000_000  # characters; fewer items are written past that
 
 
@@ -103,7 +101,7 @@ class _Writer:
                 continue
             text = "".join(piece.text for piece in self.section(section))
             if section["kind"] == "body" and "template" in self._fragments[section["id"]]:
-                text = _LEADING_BLANK_LINES.sub("", text).rstrip()
+                text = without_blank_lines(text).rstrip()
             if text.strip():
                 parts += "\n" if after == section["kind"] == "index" else "\n\n" * bool(after), text
                 after = section["kind"]

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias
 
 from promptweld.emit.typescript.source import Code, code
-from promptweld.runtime.templates.pieces import without_blank_lines
+from promptweld.text.values import without_blank_lines
 
 _MOST_COPIED = 2_000  # characters, of one text into the branches of one choice
 

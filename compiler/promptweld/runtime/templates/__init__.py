@@ -16,7 +16,7 @@ from promptweld.runtime.source import Program, block, code
 from promptweld.runtime.templates import errors, filters, operations, pieces, variables
 from promptweld.runtime.templates.expressions import Expressions
 from promptweld.runtime.templates.statements import Mark, Statements
-from promptweld.text.values import needed_text
+from promptweld.text.values import needed_text, without_blank_lines
 
 if TYPE_CHECKING:
     from promptweld.format.plan import Declarations, Fragment
@@ -62,7 +62,7 @@ _HELPERS: Mapping[str, object] = {
     "tested_text": operations.tested_text,
     "tojson": filters.tojson,
     "unpacked": operations.unpacked,
-    "without_blank_lines": pieces.without_blank_lines,
+    "without_blank_lines": without_blank_lines,
     "written_text": operations.written_text,
     "wrong_value_error": errors.wrong_value_error,
 }

@@ -10,7 +10,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from promptweld.runtime.source import Code, Program, code, joined
-from promptweld.runtime.templates.pieces import Fixed, without_blank_lines
+from promptweld.runtime.templates.pieces import Fixed
+from promptweld.text.values import without_blank_lines
 
 if TYPE_CHECKING:
     from promptweld.format.plan import Text

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from promptweld.text.values import byte_length
+from promptweld.text.values import byte_length, without_blank_lines
 
 if TYPE_CHECKING:
     from promptweld.format.plan import Text
@@ -49,9 +49,3 @@ def counted_nodes(pieces: Iterable[str]) -> list[str | Text]:
     nodes.append("".join(uncounted).rstrip())
     nodes[0] = without_blank_lines(str(nodes[0]))
     return nodes
-
-
-def without_blank_lines(text: str) -> str:
-    """Less those that it starts with."""
-    first_visible = len(text) - len(text.lstrip())
-    return text[text.rfind("\n", 0, first_visible) + 1 :]
