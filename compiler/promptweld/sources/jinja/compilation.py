@@ -21,6 +21,7 @@ from promptweld.sources.jinja.values import (
     Text,
     Value,
     choice_of,
+    pieces_of,
     text_of,
 )
 
@@ -70,7 +71,7 @@ class Compilation:
     def text(self, values: Iterable[Value]) -> Value:
         """They are joined, and the effort is accounted for."""
         text = text_of(values)
-        pieces = text.pieces if isinstance(text, Text) else (text,)
+        pieces = pieces_of(text)
         self.effort.produce(sum(len(piece.value) for piece in pieces if isinstance(piece, Known)))
         return text
 

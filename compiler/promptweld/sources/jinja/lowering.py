@@ -21,6 +21,7 @@ from promptweld.sources.jinja.values import (
     Used,
     Value,
     choice_of,
+    pieces_of,
     text_of,
 )
 
@@ -37,9 +38,7 @@ class BodyWriter:
         self._places: Counter[str] = Counter()
 
     def nodes(self, value: Value) -> list[plan.Node]:
-        text = text_of([value])
-        pieces = text.pieces if isinstance(text, Text) else (text,)
-        return [node for piece in pieces for node in self._piece(piece)]
+        return [node for piece in pieces_of(text_of([value])) for node in self._piece(piece)]
 
     def _piece(self, piece: Value) -> Iterator[plan.Node]:
         self._encoder.count(piece.size if isinstance(piece, Known) else 1)

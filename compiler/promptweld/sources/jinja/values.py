@@ -222,7 +222,7 @@ def text_of(values: Iterable[Value]) -> Value:
     pieces: list[Value] = []
     run: list[Known] = []
     for value in values:
-        for piece in _pieces_of(value):
+        for piece in pieces_of(value):
             if isinstance(piece, Known):
                 run.append(piece)
             elif run:
@@ -235,7 +235,7 @@ def text_of(values: Iterable[Value]) -> Value:
     return Text((*pieces, *_merged(run)))
 
 
-def _pieces_of(value: Value) -> tuple[Value, ...]:
+def pieces_of(value: Value) -> tuple[Value, ...]:
     if isinstance(value, Choice) and value.as_text:
         value = value.as_text
     return value.pieces if isinstance(value, Text) else (value,)
@@ -275,7 +275,7 @@ def merge_assignments(cases: list[Case]) -> Value:
     A start that all cases share is taken out, so that adding to a text in many `if` blocks
     does not double it each time.
     """
-    rows = [_pieces_of(case.value) for case in cases]
+    rows = [pieces_of(case.value) for case in cases]
     shared = 0
     for first, *others in zip(*rows, strict=False):
         if any(other is not first for other in others):
