@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -121,6 +122,19 @@ class Evaluation(Writer):
 
     def printed(self, sections: Iterable[SectionText]) -> list[tuple[str, str]]:
         """Each text that their templates took from a variable, with its name. This is slow."""
+        fragments = self.plan["fragments"]
+        times: Counter[str] = Counter()
+        for text in sections:
+            for body, inside in text.bodies:
+                # One that another template includes is a part of that one's function.
+                is_apart = inside is None or (
+                    inside in fragments and "template" not in fragments[inside]
+                )
+                if is_apart and body["id"] in self.rendered:
+                    times[body["id"]] += 1
+        return [pair for id in times for pair in self._printed_by(id) * times[id]]
+
+    def _printed_by(self, template: str) -> list[tuple[str, str]]:
         found: list[tuple[str, str]] = []
 
         def use(id: str) -> tuple[Fixed, int]:
@@ -128,16 +142,8 @@ class Evaluation(Writer):
             found.extend((name, self._text_of(name)) for name in self.included[id].text.names)
             return written
 
-        fragments = self.plan["fragments"]
-        for body, inside in (pair for text in sections for pair in text.bodies):
-            # One that another template includes is a part of that one's function.
-            is_apart = inside is None or (
-                inside in fragments and "template" not in fragments[inside]
-            )
-            if is_apart and body["id"] in self.rendered:
-                texts = self.templates.compiled(body["id"]).printed(self.bits, self.variables, use)
-                found += [(name, text) for name in texts for text in texts[name]]
-        return found
+        texts = self.templates.compiled(template).printed(self.bits, self.variables, use)
+        return found + [(name, text) for name in texts for text in texts[name]]
 
     def _include(self, id: str) -> _Included:
         key = id, self.bits & self.templates.profile.fragment_bits(id)
