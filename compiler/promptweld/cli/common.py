@@ -96,8 +96,10 @@ def assemble_here(assemble: Callable[..., Assembly]) -> Assembly:
 def compile_here(tag_filter: bool, part: Part | None = None, keep_plans: bool = True) -> Assembly:
     from promptweld.driver.compile import compile_project
 
-    compiling = partial(compile_project, ".", tag_filter=tag_filter, parallel=True)
-    return assemble_here(partial(compiling, part=part, keep_plans=keep_plans))
+    compiling = partial(
+        compile_project, ".", tag_filter=tag_filter, parallel=True, part=part, keep_plans=keep_plans
+    )
+    return assemble_here(compiling)
 
 
 def compile_sources(output_format: str, tag_filter: bool = True) -> Assembly:
