@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import promptweld
+from promptweld.runtime import source
 from support import Project
 
 settings.register_profile(
@@ -42,6 +43,19 @@ def each_way_to_render(request):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(promptweld, "WALKS", math.inf if request.param == "walked" else 0)
         yield
+
+
+@pytest.fixture
+def generated_sources(monkeypatch):
+    """The source of each function that the runtime generates."""
+    found = []
+
+    def recording(text, *arguments):
+        found.append(text)
+        exec(text, *arguments)
+
+    monkeypatch.setattr(source, "exec", recording, raising=False)
+    return found
 
 
 @pytest.fixture

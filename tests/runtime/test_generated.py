@@ -8,7 +8,6 @@ import sys
 import pytest
 
 import promptweld
-from promptweld.runtime import source
 from support import closed, count_prompt
 
 SLOT = {"more": [{"when": {"mode": "crisis"}, "text": "Hurry, %name%."}]}
@@ -119,38 +118,25 @@ def test_any_mix_of_sections_gives_the_same_prompt_both_ways(fragments, monkeypa
     assert rendered > 900
 
 
-@pytest.fixture
-def sources(monkeypatch):
-    """The source of each function that is generated."""
-    found = []
-
-    def recording(text, *arguments):
-        found.append(text)
-        exec(text, *arguments)
-
-    monkeypatch.setattr(source, "exec", recording, raising=False)
-    return found
-
-
-def test_a_function_is_generated_once_and_only_for_a_profile_in_use(fragments, sources):
+def test_a_function_is_generated_once_and_only_for_a_profile_in_use(fragments, generated_sources):
     fragments.profile("p", system={"core": ["fixed", "named"]})
     prompts, variables = fragments.load(), {"name": "Ann", "task": "it"}
     texts = {prompts.render("p", variables=variables).system for _ in range(promptweld.WALKS)}
-    assert not sources
+    assert not generated_sources
     texts |= {prompts.render("p", variables=variables).system for _ in range(3)}
     assert texts == {"Follow the rules.\n\n你好 Ann, do it."}
-    (function,) = sources
+    (function,) = generated_sources
     assert "rules" not in function and "task" not in function
 
 
-def test_warm_leaves_nothing_to_generate(fragments, sources):
+def test_warm_leaves_nothing_to_generate(fragments, generated_sources):
     fragments.profile("p", system={"core": ["fixed", {"use": "ask", "when": {"kit": "a"}}]})
     prompts = fragments.load()
     prompts.warm()
-    sources.clear()
+    generated_sources.clear()
     for _ in range(2 * promptweld.WALKS):
         assert prompts.render("p", context={"kit": ["a"]}).system.endswith("Wait.")
-    assert not sources
+    assert not generated_sources
 
 
 def test_a_first_render_imports_three_modules(fragments):

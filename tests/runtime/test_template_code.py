@@ -73,14 +73,7 @@ def test_source_is_made_only_from_literals_of_the_package():
         source.code("{}", "text")
 
 
-def test_nothing_in_a_plan_reaches_the_source(monkeypatch):
-    sources = []
-
-    def spy(text, *rest):
-        sources.append(text)
-        exec(text, *rest)
-
-    monkeypatch.setattr(source, "exec", spy, raising=False)
+def test_nothing_in_a_plan_reaches_the_source(generated_sources):
     field = {"op": "field", "value": read(HOSTILE), "key": HOSTILE}
     nodes = [
         HOSTILE,
@@ -92,8 +85,8 @@ def test_nothing_in_a_plan_reaches_the_source(monkeypatch):
     render = template(nodes, [HOSTILE]).render
     text, *_ = render(1, {HOSTILE: {HOSTILE: "!"}}, lambda id: (id, 99))
     assert text == f"{HOSTILE}!<{HOSTILE}>{HOSTILE}{HOSTILE}"
-    assert "hostile" not in sources[0]
-    assert set(re.findall("['\"].*?['\"]", sources[0])) == {"''"}
+    assert "hostile" not in generated_sources[0]
+    assert set(re.findall("['\"].*?['\"]", generated_sources[0])) == {"''"}
 
 
 def test_a_chain_of_thousands_of_branches():
